@@ -157,7 +157,7 @@ class Backfill:
             if only and len(only.ask.workload.reservations) == len(state.reservations):
                 return [only.ask]
         next_up = []
-        in_turn = map(first_of, due) if len(due) == 1 else Turns(state, usage, first_of)
+        in_turn = map(first_of, due) if len(due) == 1 else Turns(state, usage).each(first_of)
         for candidate in islice(filter(None, in_turn), DEPTH):
             next_up.append(candidate.ask)
             unseen.remove(candidate.ask.leaf)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 from math import inf
+from operator import itemgetter
 from typing import NamedTuple
 
 from ...projections.cluster.state import Cluster
@@ -26,9 +27,8 @@ class Departures:
     """By time limits. Pods that have none end last, oldest first. All is worked out on demand."""
 
     def __init__(self, state: Cluster, promised: Prospect) -> None:
-        self._state = state
         self._moments = [Moment(0, None, ())]
-        self._upcoming = self._all_later()
+        self._upcoming = _in_order_of_leaving(state, promised.gone)
         self._after: dict[float, dict[int, Prospect]] = {}
         self._promised = promised
 
@@ -51,13 +51,13 @@ class Departures:
                 prospect.remove([pod for pod in passed.pods if pod.id <= last_pod])
         return known[moment.number].fork()
 
-    def _all_later(self) -> Iterator[tuple[int | None, Sequence[Pod]]]:
-        state, gone = self._state, self._promised.gone
-        for ends_ms, timers in groupby(state.agenda.timers, key=lambda timer: timer[0]):
-            pods = (pod for _, id in timers for pod in state.workloads[id].pods.values())
-            if leaving := [pod for pod in pods if pod.id not in gone]:
-                yield ends_ms, leaving
-        for id in sorted(state.pods):
-            pod = state.pods[id]
-            if id not in gone and (pod.stray or state.workloads[pod.workload_id].ends_ms is None):
-                yield None, (pod,)
+
+def _in_order_of_leaving(state: Cluster, gone: set[int]) -> Iterator[tuple[int | None, list[Pod]]]:
+    workloads = state.workloads
+    for ends_ms, timers in groupby(state.agenda.timers, key=itemgetter(0)):
+        if leaving := [p for _, id in timers for p in workloads[id].pods.values() if p.id not in gone]:
+            yield ends_ms, leaving
+    for id in sorted(state.pods):
+        pod = state.pods[id]
+        if id not in gone and (pod.stray or workloads[pod.workload_id].ends_ms is None):
+            yield None, [pod]

@@ -59,20 +59,3 @@ class Documents:
         return status.queue_status(
             self._state, queue, pending, self._running[queue], self._namespace
         )
-
-    def queues(self) -> list[Document]:
-        """Depth first, so that they print as a tree."""
-        queues = self._state.config.queues.values()
-        in_tree_order = sorted(queues, key=lambda queue: [q.name for q in queue.path[::-1]])
-        return [self.queue(queue) for queue in in_tree_order]
-
-    def local_queues(self) -> list[Document]:
-        return [
-            status.local_queue_status(self._state, local)
-            for _, local in sorted(self._state.config.local_queues.items())
-            if self._namespace in (None, local.namespace)
-        ]
-
-    def nodes(self) -> list[Document]:
-        nodes = self._state.lost_nodes | self._state.nodes
-        return [status.node_status(self._state, nodes[name]) for name in sorted(nodes)]

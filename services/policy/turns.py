@@ -27,6 +27,9 @@ class Candidate:
     places: list[Placement] = field(default_factory=list)
 
 
+CandidateOf = Callable[[TreeQueue], Candidate | None]
+
+
 class _Entry(NamedTuple):
     key: Key
     number: int
@@ -66,28 +69,23 @@ class Turns:
     """Asks a child for its candidate only if its turn could be first, and remembers the answer."""
 
     def __init__(
-        self,
-        state: Cluster,
-        usage: Usage,
-        candidate_of: Callable[[TreeQueue], Candidate | None],
-        among: Iterable[TreeQueue] | None = None,
+        self, state: Cluster, usage: Usage, among: Iterable[TreeQueue] | None = None
     ) -> None:
         """Only the leaves `among` take part; or else all that have waiting work."""
         self._state = state
         self._busy = state.lines.busy_children if among is None else _ways_to(among)
         self._usage = usage
-        self._candidate_of = candidate_of
         self._heaps: dict[TreeQueue, list[_Entry]] = {}
         self._latest: dict[TreeQueue, _Entry] = {}  # by child; any other of its entries is void
         self._stale: dict[TreeQueue, set[TreeQueue]] = {}
         self._numbers = count()
 
-    def first(self) -> Candidate | None:
-        return self._first(self._state.config.root)
+    def first(self, candidate_of: CandidateOf) -> Candidate | None:
+        return self._first(self._state.config.root, candidate_of)
 
-    def __iter__(self) -> Iterator[Candidate]:
+    def each(self, candidate_of: CandidateOf) -> Iterator[Candidate]:
         """For a `candidate_of` that moves on once its candidate has been seen."""
-        while candidate := self.first():
+        while candidate := self.first(candidate_of):
             yield candidate
             self.forget(candidate.ask.leaf)
 
@@ -107,13 +105,13 @@ class Turns:
             if self._latest[entry.child] is entry and (entry.candidate or entry.child.children):
                 self.forget_below(entry.child)
 
-    def _first(self, queue: TreeQueue) -> Candidate | None:
+    def _first(self, queue: TreeQueue, candidate_of: CandidateOf) -> Candidate | None:
         lines = self._state.lines
         if queue.is_leaf:
-            return self._candidate_of(queue) if queue in lines.heads else None
+            return candidate_of(queue) if queue in lines.heads else None
         busy = self._busy.get(queue, ())
         if len(busy) == 1 and queue not in self._heaps:
-            return self._first(*busy)
+            return self._first(next(iter(busy)), candidate_of)
         stale = self._stale.pop(queue, ())
         if queue not in self._heaps:
             self._heaps[queue], stale = [], busy
@@ -127,7 +125,7 @@ class Turns:
             if candidate and self._latest[child] is entry:
                 return candidate
             heappop(heap)
-            if self._latest[child] is entry and (candidate := self._first(child)):
+            if self._latest[child] is entry and (candidate := self._first(child, candidate_of)):
                 self._push(heap, turn_key(self._usage, queue, child, candidate), child, candidate)
         return None
 

@@ -64,7 +64,7 @@ class _Search:
             for leaf in leaves
             if leaf.evicts_beyond_guarantee or claimants.is_owed_anything(ledger, leaf)
         )
-        for candidate in Turns(self._state, self._usage, self._candidate_of, among=hopeful):
+        for candidate in Turns(self._state, self._usage, among=hopeful).each(self._candidate_of):
             head, ask = self._heads.pop(candidate), candidate.ask
             plan = self._plan(head, ask)
             if plan is None:

@@ -24,7 +24,7 @@ class Offers:
         self._state = state
         self._outlook = Outlook(state, now_ms)
         self.retry_times_ms = self._outlook.retry_times_ms
-        self._turns = Turns(state, self._outlook.usage, self._offer_of)
+        self._turns = Turns(state, self._outlook.usage)
         self._leaves = len(state.lines.heads)
         self._supply = Supply(state.ledger)
         self._too_big: set[Hashable] = set()  # admissions only take room, so these stay so
@@ -39,7 +39,7 @@ class Offers:
         """The offer whose turn it is, with places that are the best ones as of now."""
         if not any(map(self._supply.covers, self._state.lines.sizes)):
             return None
-        while offer := self._turns.first():
+        while offer := self._turns.first(self._offer_of):
             leaf = offer.ask.leaf
             if offer in self._fresh:
                 if leaf in self._careful or self._stands(offer):
