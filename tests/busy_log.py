@@ -15,9 +15,9 @@ from rota.events.bus.streams import ensure_streams
 from rota.events.exports import ExportWriter
 from rota.events.heartbeats import Heartbeat
 from rota.services.api import service
-from rota.services.policy.documents import Documents
 from rota.simulator.stand_ins import Behaviour, Errand
 from rota.simulator.virtual import VirtualCluster
+from tests.statuses import status_documents
 
 NODES = {f"n{n}": Heartbeat.parse({"resources": {"cpu": 4, "memory": "8Gi"}}) for n in range(3)}
 CONFIG = [
@@ -92,15 +92,9 @@ def _errand(draw):
 
 
 def status(state):
-    documents = Documents(state, state.time_ms)
-    ended = [each for each in state.ended.values() if each.array_size is None]
-    workloads = sorted([*state.workloads.values(), *ended], key=lambda workload: workload.id)
-    found = {
-        "workloads": [documents.workload(workload) for workload in workloads],
-        "queues": sorted(documents.queues(), key=lambda queue: queue["name"]),
-        "localqueues": documents.local_queues(),
-        "nodes": documents.nodes(),
-    }
+    found = status_documents(state)
+    found["workloads"] = [each for each in found["workloads"] if each["arraySize"] is None]
+    found["queues"].sort(key=lambda queue: queue["name"])
     return json.loads(json.dumps(found))
 
 

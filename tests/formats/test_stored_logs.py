@@ -15,7 +15,7 @@ from rota.events.commits import FORMAT, decode_commit
 from rota.events.exports import read_export
 from rota.projections.cluster.fold import fold
 from rota.projections.cluster.state import Cluster
-from rota.services.policy.documents import Documents
+from tests.statuses import status_documents
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/log.jsonl"))
 PARTS = (facts.PodSetSpec, facts.Dependency, facts.Placement, facts.AdmittedPod, facts.Victim)
@@ -23,17 +23,6 @@ PARTS = (facts.PodSetSpec, facts.Dependency, facts.Placement, facts.AdmittedPod,
 
 def commits(folder):
     return map(decode_commit, read_export(folder / "log.jsonl"))
-
-
-def status_documents(state):
-    documents = Documents(state, state.time_ms)
-    everything = state.workloads | state.arrays | state.ended
-    return {
-        "workloads": [documents.workload(everything[id]) for id in sorted(everything)],
-        "queues": documents.queues(),
-        "localqueues": documents.local_queues(),
-        "nodes": documents.nodes(),
-    }
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)

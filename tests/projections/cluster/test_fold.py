@@ -9,8 +9,8 @@ import pytest
 
 from rota.projections.cluster.fold import fold_fact
 from rota.projections.cluster.state import Cluster
-from rota.services.policy.documents import Documents
 from rota.simulator.faults.search import search
+from tests.statuses import status_documents
 
 SEEDS = int(os.environ.get("FUZZ_SEEDS", "40"))
 
@@ -33,12 +33,9 @@ def disordered(seed):
 
 
 def picture(state):
-    documents, agenda = Documents(state, 0), state.agenda
-    everything = state.workloads | state.arrays | state.ended
+    agenda = state.agenda
     return (
-        {id: documents.workload(each) for id, each in everything.items()},
-        documents.queues(),
-        documents.nodes(),
+        status_documents(state),
         {id: (pod.stop, pod.started_ms) for id, pod in state.pods.items()},
         [set(each) for each in (state.names, state.answered, state.reservations, state.secrets)],
         [set(each) for each in (agenda.unsettled, agenda.timers, agenda.stopping, state.deserted)],

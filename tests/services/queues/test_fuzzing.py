@@ -13,9 +13,9 @@ import pytest
 
 from rota.events.errors import Invalid
 from rota.events.heartbeats import read_heartbeat
-from rota.services.policy.documents import Documents
 from rota.services.queues.inbox import Inbox
 from tests.services.queues.bench import ADA, ADMIN, Bench, queue
+from tests.statuses import status_documents
 
 SEEDS = int(os.environ.get("FUZZ_SEEDS", "12"))
 # fmt: off
@@ -91,8 +91,7 @@ def test_every_request_is_answered_and_no_queue_gets_stuck(seed):
         asks = [any_request(random) for _ in range(8)]
         assert len(bench.send(random.choice([ADMIN, ADMIN, ADA]), asks)) == len(asks)
         bench.wait(random.choice(["1ms", "10s", "1h"]))
-        documents = Documents(bench.state, bench.now_ms)
-        json.dumps([documents.queues(), *map(documents.workload, bench.state.workloads.values())])
+        json.dumps(status_documents(bench.state))
 
     bench.hear("fresh", flavor="fresh", resources={"fresh": 1})
     bench.apply(queue("root"), queue("fresh"))
