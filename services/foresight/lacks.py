@@ -75,7 +75,14 @@ def _limits(state: Cluster, ask: Ask) -> Iterator[Lack]:
     if not ask.line.grows and (limit := running_limit(ledger, leaf, ask.workload)):
         full = (q for q in leaf.capped_path if ledger.running(q) >= (q.manifest.max_running or 0))
         queue = next(full, None)
-        pods = _pods_under(state, queue.name) if queue else own
+        cap = leaf.per_user.max_running if leaf.per_user else None
+        if queue:
+            pods = list(_pods_under(state, queue.name))
+        elif cap is not None and ledger.running_of_user(leaf, holder.user) >= cap:
+            pods = own
+        else:
+            members = state.members(ask.workload.spec.id)
+            pods = [pod for member in members for pod in member.pods.values()]
         name = (queue or leaf).name
         yield _lack(f"In {name}: {limit}.", pods, queue=name)
 

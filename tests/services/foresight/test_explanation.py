@@ -177,6 +177,13 @@ def test_a_limit_names_the_workloads_that_count_against_it():
     assert [holder["name"] for holder in explain(cluster, "asks")["holders"]] == ["default/mine"]
 
 
+def test_an_arrays_own_limit_names_only_its_workloads():
+    cluster = cluster_of(cpu=8)
+    submit(cluster, "other")
+    submit(cluster, "sweep", array={"indexes": "0-2", "maxRunning": 1})
+    assert [each["name"] for each in explain(cluster, "sweep")["holders"]] == ["default/sweep.0"]
+
+
 def test_an_array_is_explained_by_its_next_workload():
     cluster = cluster_of(cpu=1)
     submit(cluster, "sweep", array={"indexes": "0-2"}, timeLimit="3m")
