@@ -1,5 +1,6 @@
 """A scenario file: a story about a cluster, and what must be true along the way."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,6 +14,7 @@ from ..events.errors import Invalid
 from ..events.heartbeats import Heartbeat
 from ..events.manifests import DEFAULT
 from ..events.models import Model
+from ..events.requests import REQUEST_TYPES
 from ..events.values import Duration, Name, Token
 from .stand_ins import Behaviour, Errand
 
@@ -49,7 +51,7 @@ class Expectation(Model):
 
 
 class Step(Model):
-    """Requests are not looked into here: a malformed one is the queue manager's to refuse."""
+    """A malformed request is no fault of the file: it is the queue manager's to refuse."""
 
     nodes: list[Nodes] | None = None
     lose: list[Name] | None = None
@@ -107,9 +109,9 @@ def read_scenario(path: str | Path) -> Scenario:
 def _errands(step: Step, document: Document, index: int) -> list[Errand]:
     for verb in ("apply", "delete"):
         if (manifests := getattr(step, verb)) is not None:
-            return [Errand(f"config.{verb}", {"manifests": manifests})]
+            return [_errand(f"config.{verb}", {"manifests": manifests})]
     errands = [
-        Errand(f"workload.{verb}", entry if isinstance(entry, dict) else {"name": entry})
+        _errand(f"workload.{verb}", entry if isinstance(entry, dict) else {"name": entry})
         for verb in ("update", "requeue", "cancel", "finish")
         for entry in getattr(step, verb) or ()
     ]
@@ -131,4 +133,11 @@ def _submits(entry: object) -> list[Errand]:
     copies = [workload] * (staging.copies or 1)
     if staging.copies and "name" in workload:
         copies = [workload | {"name": f"{workload['name']}{n}"} for n in range(staging.copies)]
-    return [Errand("workload.submit", copy, behaviour) for copy in copies]
+    return [_errand("workload.submit", copy, behaviour) for copy in copies]
+
+
+def _errand(type: str, data: object, behaviour: Behaviour | None = None) -> Errand:
+    """As the command line would send it. Sent as it was read, a label `3.10` would be `3.1`."""
+    with suppress(Invalid):
+        data = REQUEST_TYPES[f"rota.{type}"].parse(data).wire()
+    return Errand(type, data, behaviour)

@@ -38,3 +38,16 @@ async def test_a_scenario_holds_and_would_not_with_any_expected_value_changed(fi
             changes += 1
         await play.step(index)
     assert changes
+
+
+async def test_a_word_that_looks_like_a_number_keeps_its_spelling(tmp_path):
+    (tmp_path / "story.yaml").write_text("""
+        about: Python 3.10 is not Python 3.1.
+        steps:
+          - apply: [{kind: Queue, name: 007}]
+          - nodes: [{name: n, resources: {cpu: 1}, labels: {python: 3.10}}]
+          - submit: [{name: a, queue: 007, nodeSelector: {python: 3.10}}]
+    """)
+    cluster = VirtualCluster()
+    await Play(read_scenario(tmp_path / "story.yaml"), cluster).to_the_end()
+    assert cluster.state.find("default/a").leaf == "007"
