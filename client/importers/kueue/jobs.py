@@ -11,6 +11,7 @@ from .objects import KUEUE, Bookkeeping, Found, Object, Part
 from .pods import Template, pod_set, together
 
 QUEUE_LABEL = f"{KUEUE}/queue-name"
+_TIME_LIMIT_LABEL = f"{KUEUE}/max-exec-time-seconds"
 
 
 class TopologyRequest(Part):
@@ -92,7 +93,10 @@ def convert_job(found: Found[Job]) -> Workload:
     if fewest := annotations.pop(f"{KUEUE}/job-min-parallelism", None):
         pods["minCount"] = int(fewest) if re.fullmatch("[0-9]{1,9}", fewest) else fewest
     found.leave_out_marks(("metadata", "annotations"), annotations)
-    time_limit_s = labels.pop(f"{KUEUE}/max-exec-time-seconds", None)
+    time_limit_s = labels.pop(_TIME_LIMIT_LABEL, None)
+    if time_limit_s and not time_limit_s.isdecimal():
+        path = ("metadata", "labels", _TIME_LIMIT_LABEL)
+        raise found.document.error(path, f"{time_limit_s[:40]!r} is not a number of seconds")
     if time_limit_s and spec.active_deadline_seconds:
         found.leave_out(("spec", "activeDeadlineSeconds"))
     priority = labels.pop(f"{KUEUE}/priority-class", None) or spec.template.spec.priority_class_name

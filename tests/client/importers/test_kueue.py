@@ -310,6 +310,12 @@ def test_a_job_without_the_queue_label_is_refused(save):
         read_workloads(save(job(needs(1), metadata={"labels": {}})))
 
 
+def test_a_time_limit_with_a_unit_is_refused_and_not_taken_for_milliseconds(save):
+    labels = QUEUE_LABEL | {"kueue.x-k8s.io/max-exec-time-seconds": "30m"}
+    with pytest.raises(Invalid, match=r"f:1: .*seconds: '30m' is not a number of seconds"):
+        read_workloads(save(job(needs(1), metadata={"labels": labels})))
+
+
 def test_real_configs_are_accepted_and_guarantee_each_nominal_quota(shared_data, applied):
     files = sorted((shared_data / "kueue").rglob("*.yaml"))
     setups = [[path] for path in files if "simple-job" not in path.name]
