@@ -21,9 +21,9 @@ class Allocation:
 def allocate(options: Options) -> Allocation:
     nodes, tasks = _nodes_and_tasks(options)
     tasks_per_node = _divide_up(tasks, nodes)
-    others = options.get("gres", parse_gres) or []
-    gpus = _gpus(options, nodes, tasks_per_node) or [each for each in others if each.name == GPU]
-    others = [each for each in others if each.name != GPU] + _licenses(options, nodes)
+    gres = options.get("gres", parse_gres) or []
+    gpus = _gpus(options, nodes, tasks_per_node, gres)
+    others = [each for each in gres if each.name != GPU] + _licenses(options, nodes)
     gpu_count = sum(each.amount for each in gpus)
 
     cpus = tasks_per_node * (options.count("cpus-per-task") or 1)
@@ -68,17 +68,25 @@ def _node_range(text: str) -> tuple[int, int]:
     return fewest, most
 
 
-def _gpus(options: Options, nodes: int, tasks_per_node: int) -> list[Gres]:
-    """Those of each node."""
+def _gpus(options: Options, nodes: int, tasks_per_node: int, gres: list[Gres]) -> list[Gres]:
+    """Those of each node, by the first flag that asks for any."""
 
     def asked(flag: str) -> list[Gres]:
         return options.get(flag, lambda text: parse_gres(re.sub("^|(?<=,)", "gpu:", text))) or []
 
-    return (
-        asked("gpus-per-node")
-        or [each._replace(amount=each.amount * tasks_per_node) for each in asked("gpus-per-task")]
-        or [each._replace(amount=_divide_up(each.amount, nodes)) for each in asked("gpus")]
-    )
+    by_flag = {
+        "gpus-per-node": asked("gpus-per-node"),
+        "gpus-per-task": [
+            each._replace(amount=each.amount * tasks_per_node) for each in asked("gpus-per-task")
+        ],
+        "gpus": [each._replace(amount=_divide_up(each.amount, nodes)) for each in asked("gpus")],
+        "gres": [each for each in gres if each.name == GPU],
+    }
+    first, *others = [flag for flag, gpus in by_flag.items() if gpus] or ["gres"]
+    for flag in others:
+        if by_flag[flag] != by_flag[first]:
+            options.pass_over(flag, f" for GPUs, since --{first} is given too")
+    return by_flag[first]
 
 
 def _licenses(options: Options, nodes: int) -> list[Gres]:

@@ -182,6 +182,13 @@ def test_whatever_is_not_honoured_is_named(write):
     ]
 
 
+def test_of_two_flags_that_disagree_on_gpus_the_one_passed_over_is_named():
+    assert batch_of("--gres=gpu:2 --gpus=2").notes == []
+    assert batch_of("--gres=gpu:a100:2 --gpus=1").notes == [
+        "--gres: not honoured for GPUs, since --gpus is given too"
+    ]
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
