@@ -31,9 +31,8 @@ _LONGEST_BEAT_S = 15
 
 async def serve_in_a_process(name: str, connection: Connection) -> None:
     flags = ["--url", connection.url, "--prefix", connection.prefix, "--home", str(connection.home)]
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "rota.cli", "serve", name, *flags), stderr=asyncio.subprocess.PIPE
-    )
+    command = [sys.executable, "-P", "-m", "rota.cli", "serve", name, *flags]
+    process = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.PIPE)
     try:
         _, said = await process.communicate()
         raise RotaError(f"{name} stopped: {said.decode(errors='replace')[-300:]}")
