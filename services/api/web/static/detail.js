@@ -59,8 +59,7 @@ function explanation({ summary, lacks, start, holders, moreHolders, advice, pree
         items.map((item) => h("li", item)),
       ),
     ];
-  const holder = ({ name, queue, holds }) =>
-    `${name ?? "Other namespaces"} in ${queue}: ${amounts(holds)}`;
+  const holder = ({ name, queue, holds }) => `${name} in ${queue}: ${amounts(holds)}`;
   return [
     h("p", summary),
     start && h("p", start.message),

@@ -1,6 +1,6 @@
 // Building and updating the page. Nothing here parses HTML, so the cluster's text stays text.
 
-const SVG_TAGS = new Set(["svg", "path", "line"]);
+const SVG_TAGS = new Set(["svg", "path"]);
 
 /** `h("a.name", {href}, child, …)`. Attributes and children that are null or false are left out. */
 export function h(selector, ...rest) {

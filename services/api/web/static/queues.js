@@ -130,11 +130,12 @@ function tree(queues, top, resource, flavor) {
   const scale = total(top, resource, flavor);
   const row = (queue) => {
     const figures = total(queue, resource, flavor);
+    const filter = queue.parent && queue.name; // root also counts what has no queue
     const listed = (many, phase) =>
       many
-        ? h("a", { href: pageHref("workloads", { queue: queue.name, phase }) }, number(many))
+        ? h("a", { href: pageHref("workloads", { queue: filter, phase }) }, number(many))
         : h("span.muted", "0");
-    const name = h("a", { href: href({ queue: queue.parent && queue.name }) }, queue.name);
+    const name = h("a", { href: href({ queue: filter }) }, queue.name);
     return h(
       "tr",
       h(

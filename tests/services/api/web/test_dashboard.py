@@ -67,6 +67,11 @@ async def test_it_follows_the_cluster_and_goes_back_in_time(rota, page, address,
     await expect(page.locator(".fullness")).to_have_text("2 of 4")
     await expect(page.get_by_role("status")).to_have_text("Live")
 
+    await rota.submit(name="astray", queue="nowhere")
+    await page.locator("nav").get_by_text("Queues").click()
+    await figures("root").get_by_role("link", name="2").click()
+    await expect(page.locator("tbody th")).to_have_text(["default/astray", "default/big"])
+
 
 async def test_it_works_by_keyboard_and_keeps_text_as_text(rota, page, address, token):
     selector = {"zone": MARKUP}
