@@ -1,6 +1,7 @@
 """The cluster's config, as an admin writes it."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -30,6 +31,7 @@ from .values import (
     Resources,
     ShortText,
     Token,
+    check_name,
 )
 
 ROOT = "root"
@@ -54,7 +56,7 @@ def either(forms: str) -> WrapValidator:
 
 def named(key: str) -> Callable[[object], object]:
     """Lets a bare name stand for a map with that one key."""
-    return lambda value: {key: value} if isinstance(value, str | int) else value
+    return lambda value: {key: value} if isinstance(value, (str, int)) else value
 
 
 def check_gpus(resources: Amounts) -> None:
@@ -78,6 +80,16 @@ class Figures(Model):
 
 class QueueFlavor(Figures):
     name: Name
+
+
+@lru_cache(maxsize=1024)
+def _bare_flavor(name: str) -> QueueFlavor:
+    return QueueFlavor(name=check_name(name))
+
+
+def _flavor_entry(value: object) -> object:
+    """Thousands of queues may list the same few names, and so share an entry for each."""
+    return _bare_flavor(value) if isinstance(value, str) else named("name")(value)
 
 
 class PerUser(Model):
@@ -115,7 +127,7 @@ class Queue(Figures):
     parent: Name | None = None
     flavors: (
         Annotated[
-            FailFastList[Annotated[QueueFlavor, BeforeValidator(named("name"))]],
+            FailFastList[Annotated[QueueFlavor, BeforeValidator(_flavor_entry)]],
             Field(max_length=limits.FLAVORS_PER_QUEUE),
         ]
         | None

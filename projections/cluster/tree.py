@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, TypeVar
 
 from ...events.manifests import ROOT, Figures, Order, PerUser, Queue, TimeLimits
 
 Value = TypeVar("Value")
 RESERVE_AFTER_MS = 5 * 60_000
+_FIGURES = tuple(Figures.model_fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,63 +26,76 @@ class Rights:
     after_ms: int = 0
 
 
-class TreeQueue:
+class _Inheritance:
+    """What a queue takes from its parent. Root starts from these values."""
+
+    path: tuple["TreeQueue", ...] = ()
+    order: Order = "share"
+    flavors: tuple[str, ...] | None = None  # None stands for every node flavor
+    _flavor_set: frozenset[str] = frozenset()
+    default_flavors: list[str] | None = None
+    per_user: PerUser | None = None
+    min_runtime_ms = 0
+    preemptible = True
+    held_by: str | None = None
+    time_limits: tuple[int | None, int | None] = (None, None)  # the default, and the max
+    reserve_after_ms: int | None = RESERVE_AFTER_MS
+    rights = Rights()
+    shares_fairly = False  # its order is `fair`, or that of a queue above it
+    capped_path: tuple["TreeQueue", ...] = ()
+    sum_caps: tuple[tuple["TreeQueue", str, int], ...] = ()
+    fading_path: tuple[tuple["TreeQueue", int], ...] = ()
+
+
+class TreeQueue(_Inheritance):
     def __init__(self, manifest: Queue, parent: "TreeQueue | None", is_leaf: bool) -> None:
         self.name = manifest.name
         self.manifest = manifest
         self.parent = parent
         self.is_leaf = is_leaf
         self.children: list[TreeQueue] = []
-        self.path: tuple[TreeQueue, ...] = (self, *parent.path) if parent else (self,)
-        self.weight = Fraction(str(manifest.weight))
+        self.weight = _exact(manifest.weight)
 
-        above = [queue.manifest for queue in self.path]
-        self.order: Order = _nearest([m.order for m in above]) or "share"
-        listed = _nearest([m.flavors for m in above])
-        # None stands for every node flavor.
-        self.flavors = None if listed is None else tuple(flavor.name for flavor in listed)
-        self.default_flavors = _nearest([m.default_flavors for m in above])
-        self.per_user: PerUser | None = _nearest([m.per_user for m in above])
-        self.min_runtime_ms = _nearest([m.min_runtime_ms for m in above]) or 0
-        self.preemptible = all(m.preemptible for m in above)
-        self.held_by = next((m.name for m in above if m.state in ("held", "evicting")), None)
-        self.time_limits = _time_limits([m.time_limit for m in above if m.time_limit])
+        above = parent or _Inheritance()
+        self.path = (self, *above.path)
+        self.order = manifest.order or above.order
+        self.flavors, self._flavor_set = above.flavors, above._flavor_set
+        if manifest.flavors is not None:
+            self.flavors = tuple([flavor.name for flavor in manifest.flavors])
+            self._flavor_set = frozenset(self.flavors)
+        self.default_flavors = _own_or(manifest.default_flavors, above.default_flavors)
+        self.per_user = manifest.per_user or above.per_user
+        self.min_runtime_ms = _own_or(manifest.min_runtime_ms, above.min_runtime_ms)
+        self.preemptible = manifest.preemptible and above.preemptible
+        self.held_by = self.name if manifest.state in ("held", "evicting") else above.held_by
+        self.time_limits = _time_limits(manifest.time_limit, above.time_limits)
+        after = _own_or(manifest.reserve_after_ms, above.reserve_after_ms)
+        self.reserve_after_ms = after if isinstance(after, int) else None
 
-        after = _nearest([m.reserve_after_ms for m in above])
-        self.reserve_after_ms: int | None = RESERVE_AFTER_MS
-        if after is not None:
-            self.reserve_after_ms = after if isinstance(after, int) else None
-
-        stated = vars(manifest.preemption) if manifest.preemption else {}
-        inherited = parent.rights if parent else Rights()
-        self.rights: Rights = replace(
-            inherited, **{key: value for key, value in stated.items() if value is not None}
-        )
-
-        shares_fairly = any(queue.order == "fair" for queue in self.path[1:])
+        self.rights = above.rights
+        if manifest.preemption:
+            stated = {k: v for k, v in vars(manifest.preemption).items() if v is not None}
+            self.rights = replace(above.rights, **stated)
+        self.shares_fairly = self.order == "fair" or above.shares_fairly
         self.evicts_while_borrowing: bool = (
-            shares_fairly and self.rights.reclaim != "never"
+            above.shares_fairly and self.rights.reclaim != "never"
         ) or self.rights.while_borrowing != "never"
         self.evicts_beyond_guarantee: bool = (
             self.evicts_while_borrowing or self.rights.within_queue != "never"
         )
         self.tracks_users = bool(self.per_user) or manifest.strategy == "FairUsers"
-        self.capped_path: tuple[TreeQueue, ...] = tuple(
-            queue for queue in self.path if queue.manifest.max_running is not None
-        )
-        # A quantity in a queue's general `max` caps the sum over all flavors.
-        self.sum_caps: tuple[tuple[TreeQueue, str, int], ...] = tuple(
-            (queue, resource, int(part.value))
-            for queue in self.path
-            if isinstance(queue.manifest.max, dict)
-            for resource, part in queue.manifest.max.items()
-            if part.kind == "quantity"
-        )
-        self.fading_path: tuple[tuple[TreeQueue, int], ...] = tuple(
-            (queue, queue.parent.manifest.half_life_ms)
-            for queue in self.path
-            if queue.parent and queue.parent.manifest.half_life_ms
-        )
+
+        self.capped_path = above.capped_path
+        if manifest.max_running is not None:
+            self.capped_path = (self, *above.capped_path)
+        self.sum_caps = above.sum_caps
+        if isinstance(manifest.max, dict):  # a quantity there caps the sum over all flavors
+            parts = manifest.max.items()
+            caps = [(self, key, int(part.value)) for key, part in parts if part.kind == "quantity"]
+            self.sum_caps = (*caps, *above.sum_caps)
+        self.fading_path = above.fading_path
+        if parent and parent.manifest.half_life_ms:
+            self.fading_path = ((self, parent.manifest.half_life_ms), *above.fading_path)
 
     def __repr__(self) -> str:
         return f"<queue {self.name}>"
@@ -92,17 +106,15 @@ class TreeQueue:
 
     @cached_property
     def _own_figures(self) -> dict[str, Figures]:
-        general, keys = self.manifest, Figures.model_fields.keys()
+        general = {k: v for k in _FIGURES if (v := getattr(self.manifest, k)) is not None}
         return {
-            own.name: Figures.model_construct(
-                **{key: _nearest([getattr(own, key), getattr(general, key)]) for key in keys}
-            )
-            for own in general.flavors or ()
-            if keys & own.model_fields_set
+            own.name: _filled(own, general) if general else own
+            for own in self.manifest.flavors or ()
+            if len(own.model_fields_set) > 1  # it has more than its name
         }
 
     def lists(self, flavor: str, external: bool) -> bool:
-        return not external if self.flavors is None else flavor in self.flavors
+        return not external if self.flavors is None else flavor in self._flavor_set
 
     def accepts(self, user: str) -> bool:
         """Whether `namespace/principal` is among its submitters."""
@@ -122,13 +134,27 @@ class TreeQueue:
         return min(limit_ms, max_ms) if limit_ms and max_ms else limit_ms
 
 
-def _nearest(values: list[Value | None]) -> Value | None:
-    return next((value for value in values if value is not None), None)
+@lru_cache(maxsize=1024)
+def _exact(weight: float) -> Fraction:
+    return Fraction(str(weight))
 
 
-def _time_limits(stated: list[TimeLimits]) -> tuple[int | None, int | None]:
-    default_ms = _nearest([limits.default_ms for limits in stated])
-    return default_ms, min((limits.max_ms for limits in stated if limits.max_ms), default=None)
+def _own_or(own: Value | None, inherited: Value) -> Value:
+    return inherited if own is None else own
+
+
+def _filled(own: Figures, general: Mapping[str, object]) -> Figures:
+    missing = {key: figure for key, figure in general.items() if getattr(own, key) is None}
+    return own.model_copy(update=missing) if missing else own
+
+
+def _time_limits(
+    own: TimeLimits | None, inherited: tuple[int | None, int | None]
+) -> tuple[int | None, int | None]:
+    if own is None:
+        return inherited
+    default_ms, max_ms = inherited
+    return own.default_ms or default_ms, min(filter(None, (own.max_ms, max_ms)), default=None)
 
 
 def grow_tree(manifests: Mapping[str, Queue]) -> dict[str, TreeQueue]:

@@ -1,21 +1,28 @@
 """Configs that cannot mean anything. What the nodes do never makes one invalid."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
+from functools import partial
+from itertools import islice
+from typing import TypeVar
 
 from ...events import limits
 from ...events.errors import Refused
-from ...events.manifests import ROOT, AnyManifest, Queue
+from ...events.manifests import ROOT, AnyManifest, Figures, Queue
 from ...events.models import suggestion
 from ...events.quantities import format_quantity
-from ...events.shares import Part, part_of
+from ...events.shares import Part, Share, part_of
 from ...projections.cluster.config import Config
-from ...projections.cluster.guarantees import asked_quantities, stated_guarantee, users_of
+from ...projections.cluster.guarantees import asked_quantities, users_of
 from ...projections.cluster.tree import TreeQueue
-from .effort import Effort
 
 ANY = "*"  # stands for each flavor, or resource, that nobody names
 NAMES_LISTED = 10
+
+Figure = TypeVar("Figure")
+Columns = dict[str, list[str]]
+"""The resources that guarantees name, by flavor."""
 
 
 def _bad(message: str) -> Refused:
@@ -42,65 +49,76 @@ def check_tree(queues: Mapping[str, Queue]) -> None:
             queue = queues[parent]
 
 
-def check_quota(config: Config, effort: Effort | None = None) -> None:
-    columns = _columns(config)
-    if effort:
-        effort.steps += len(config.queues) * sum(map(len, columns.values()))
-    for queue in config.queues.values():
+def quota_columns(queues: Mapping[str, Queue]) -> Columns:
+    """Each queue has a figure in every one. Too many are refused here, before a tree is grown."""
+    named: defaultdict[str, set[str]] = defaultdict(set)
+    general = named[ANY]
+    for queue in queues.values():
+        _add_resources(general, queue)
+        for entry in queue.flavors or ():
+            _add_resources(named[entry.name], entry)
+    listed = [names for flavor, names in named.items() if flavor != ANY] or [general]
+    pairs = sum(len(general) + len(names - general) or 1 for names in listed)
+    count = len(queues) + (ROOT not in queues)
+    if count * pairs > limits.QUOTA_FIGURES:
+        raise Refused(
+            "TooLarge",
+            f"{count} queues in {pairs} pairs of flavor and resource make {count * pairs} figures; "
+            f"the limit is {limits.QUOTA_FIGURES}",
+        )
+    return {flavor: [ANY, *sorted(general | named[flavor])] for flavor in sorted(named)}
+
+
+def _add_resources(names: set[str], figures: Figures) -> None:
+    if isinstance(figures.guarantee, dict):
+        names.update(figures.guarantee)
+    if figures.extra:
+        names.update(figures.extra)
+
+
+def check_quota(config: Config, columns: Columns | None = None) -> None:
+    queues = config.queues.values()
+    columns = columns or quota_columns({queue.name: queue.manifest for queue in queues})
+    for queue in queues:
         _check_flavor_names(config, queue)
     checked = set()
     for flavor, resources in columns.items():
-        # Flavors that no queue tells apart need only one check between them.
         external = flavor in config.external
-        stated = tuple(
-            (queue.lists(flavor, external), id(queue.figures(flavor)))
-            for queue in config.queues.values()
-        )
-        if stated not in checked:
-            checked.add(stated)
-            _check_flavor(config, flavor, resources)
+        stated = {queue: queue.figures(flavor) for queue in queues if queue.lists(flavor, external)}
+        # Flavors that no queue tells apart need only one check between them.
+        likeness = (*stated, *map(id, stated.values()))
+        if likeness not in checked:
+            checked.add(likeness)
+            shares = {queue: own.guarantee for queue, own in stated.items() if own.guarantee}
+            _check_flavor(config, flavor, resources, shares)
 
 
-def _check_flavor(config: Config, flavor: str, resources: list[str]) -> None:
-    users = users_of(config, flavor)
-    shares = {queue: stated_guarantee(config, queue, flavor) for queue in users}
+def _check_flavor(
+    config: Config, flavor: str, resources: list[str], shares: Mapping[TreeQueue, Share]
+) -> None:
     families = {
-        parent: [child for child in parent.children if child in users]
+        parent: {child: shares[child] for child in parent.children if child in shares}
         for parent in config.queues.values()
-        if parent in users and parent.children
+        if parent.children
     }
+    users = None
     for resource in resources:
         where = "" if resource == ANY else f" of {resource}"
         where += "" if flavor == ANY else f" in the flavor {flavor}"
         quantities = None
         for parent, children in families.items():
-            parts = {child: part_of(shares[child], resource) for child in children}
-            _check_relative(parent, flavor, parts, where)
-            own = part_of(shares[parent], resource)
+            relative = {
+                child: part
+                for child, share in children.items()
+                if (part := part_of(share, resource)) and part.kind != "quantity"
+            }
+            if relative:
+                _check_relative(parent, flavor, relative, where)
+            own = part_of(shares.get(parent), resource)
             if own and own.kind == "quantity":
+                users = users or users_of(config, flavor)
                 quantities = quantities or asked_quantities(config, users, flavor, resource)
-                asked = {child: quantities[child] for child in children}
-                _check_quantities(parent, own, asked, resource, where)
-
-
-def _columns(config: Config) -> dict[str, list[str]]:
-    """The resources that guarantees name, by flavor. Each queue has a figure in every one."""
-    named: dict[str, set[str]] = {ANY: set()}
-    for queue in config.queues.values():
-        entries = [(entry.name, entry) for entry in queue.manifest.flavors or ()]
-        for flavor, figures in [(ANY, queue.manifest), *entries]:
-            share = figures.guarantee if isinstance(figures.guarantee, dict) else ()
-            named.setdefault(flavor, set()).update(share, figures.extra or ())
-    general = named[ANY]
-    listed = [names for flavor, names in named.items() if flavor != ANY] or [general]
-    pairs = sum(len(general) + len(names - general) or 1 for names in listed)
-    if len(config.queues) * pairs > limits.QUOTA_FIGURES:
-        raise Refused(
-            "TooLarge",
-            f"{len(config.queues)} queues in {pairs} pairs of flavor and resource make "
-            f"{len(config.queues) * pairs} figures; the limit is {limits.QUOTA_FIGURES}",
-        )
-    return {flavor: [ANY, *sorted(general | named[flavor])] for flavor in sorted(named)}
+                _check_quantities(parent, own, quantities, resource, where)
 
 
 def _check_flavor_names(config: Config, queue: TreeQueue) -> None:
@@ -116,24 +134,34 @@ def _check_flavor_names(config: Config, queue: TreeQueue) -> None:
             raise _bad(f"{queue.name} has `extra`, which is for a queue without a guarantee")
 
 
-def _listed(figures: Mapping[TreeQueue, str]) -> str:
-    entries = [f"{queue.name} {figure}" for queue, figure in figures.items()]
-    more = len(entries) - NAMES_LISTED
-    return ", ".join(entries[:NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
+def _listed(figures: Mapping[TreeQueue, Figure], text: Callable[[Figure], str]) -> str:
+    first = islice(figures.items(), NAMES_LISTED)
+    entries = ", ".join(f"{queue.name} {text(figure)}" for queue, figure in first)
+    more = len(figures) - NAMES_LISTED
+    return entries + (f" and {more} more" if more > 0 else "")
+
+
+def _sum(values: Iterable[Fraction]) -> Fraction:
+    """Adding Fractions is slow, and siblings' figures have few denominators between them."""
+    numerators: defaultdict[int, int] = defaultdict(int)
+    for numerator, denominator in map(Fraction.as_integer_ratio, values):
+        numerators[denominator] += numerator
+    return sum((Fraction(above, below) for below, above in numerators.items()), Fraction(0))
 
 
 def _check_relative(
-    parent: TreeQueue, flavor: str, parts: Mapping[TreeQueue, Part | None], where: str
+    parent: TreeQueue, flavor: str, parts: Mapping[TreeQueue, Part], where: str
 ) -> None:
-    relative = {child: part for child, part in parts.items() if part and part.kind != "quantity"}
-    if relative and parent.parent and parent.figures(flavor).guarantee is None:
-        figures = _listed({child: part.text() for child, part in relative.items()})
+    if parent.parent and parent.figures(flavor).guarantee is None:
+        figures = _listed(parts, Part.text)
         raise _bad(f"{parent.name} has no guarantee{where} to take a share of: {figures}")
-    percents = {child: part for child, part in relative.items() if part.kind == "percent"}
-    total = Part("percent", sum((part.value for part in percents.values()), Fraction(0)))
-    if total.value > 100:
-        figures = _listed({child: part.text() for child, part in percents.items()})
-        raise _bad(f"the children of {parent.name} ask for {total.text()}{where}: {figures}")
+    total = _sum([part.value for part in parts.values() if part.kind == "percent"])
+    if total > 100:
+        percents = {child: part for child, part in parts.items() if part.kind == "percent"}
+        raise _bad(
+            f"the children of {parent.name} ask for {Part('percent', total).text()}{where}: "
+            f"{_listed(percents, Part.text)}"
+        )
 
 
 def _check_quantities(
@@ -143,13 +171,13 @@ def _check_quantities(
     resource: str,
     where: str,
 ) -> None:
-    amounts = {child: int(amount) for child, amount in asked.items() if amount}
-    total = sum(amounts.values())
+    total = _sum([amount for child in parent.children if (amount := asked[child]) is not None])
     if total > own.value:
-        figures = _listed({c: format_quantity(resource, amount) for c, amount in amounts.items()})
+        amounts = {child: int(amount) for child in parent.children if (amount := asked[child])}
+        figures = _listed(amounts, partial(format_quantity, resource))
         raise _bad(
-            f"the children of {parent.name} ask for {format_quantity(resource, total)}{where}, "
-            f"and it has {own.text(resource)}: {figures}"
+            f"the children of {parent.name} ask for {format_quantity(resource, int(total))}"
+            f"{where}, and it has {own.text(resource)}: {figures}"
         )
 
 

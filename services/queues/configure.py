@@ -12,7 +12,7 @@ from ...events.subjects import RESERVED_NAMESPACES
 from ...projections.cluster.config import Config
 from ...projections.cluster.state import Cluster
 from .caller import Caller, Unchanged
-from .config_checks import check_quota, check_tree, warnings
+from .config_checks import Columns, check_quota, check_tree, quota_columns, warnings
 from .effort import Effort
 
 
@@ -43,6 +43,17 @@ def _bears_on_quota(manifests: list[AnyManifest]) -> bool:
     return any(isinstance(manifest, Queue | Flavor) for manifest in manifests)
 
 
+def _check_outline(manifests: list[AnyManifest], effort: Effort) -> Columns:
+    """What can be judged without building the config, which costs far more."""
+    queues = {manifest.name: manifest for manifest in manifests if isinstance(manifest, Queue)}
+    if len(queues) > limits.QUEUES:
+        raise Refused("TooLarge", f"that makes {len(queues)} queues; the limit is {limits.QUEUES}")
+    check_tree(queues)
+    columns = quota_columns(queues)
+    effort.steps += len(queues.keys() | {ROOT}) * sum(map(len, columns.values()))
+    return columns
+
+
 def apply(
     state: Cluster, caller: Caller, ask: requests.Apply, effort: Effort | None = None
 ) -> ConfigApplied:
@@ -60,13 +71,9 @@ def apply(
         _check_manifest(manifest)
     if not _bears_on_quota(changed):
         return ConfigApplied(manifests=changed)
-    merged = [*before.values(), *changed]
-    queues = {manifest.name: manifest for manifest in merged if isinstance(manifest, Queue)}
-    if len(queues) > limits.QUEUES:
-        raise Refused("TooLarge", f"that makes {len(queues)} queues; the limit is {limits.QUEUES}")
-    check_tree(queues)
+    columns = _check_outline([*before.values(), *changed], effort)
     config = state.config.applied(changed)
-    check_quota(config, effort)
+    check_quota(config, columns)
     return ConfigApplied(manifests=changed, warnings=warnings(config, changed))
 
 
@@ -83,6 +90,6 @@ def delete(state: Cluster, caller: Caller, ask: requests.Delete, effort: Effort)
         raise Unchanged("NoChange", "nothing was named")
     if _bears_on_quota(ask.manifests):
         left = [manifest for key, manifest in before.items() if key not in gone]
-        check_tree({manifest.name: manifest for manifest in left if isinstance(manifest, Queue)})
-        check_quota(state.config.deleted(ask.manifests), effort)
+        columns = _check_outline(left, effort)
+        check_quota(state.config.deleted(ask.manifests), columns)
     return ConfigDeleted(manifests=ask.manifests)
