@@ -27,7 +27,7 @@ ROWS = (
     *("jobs", "start", "admission", "lifecycles", "kueue"),
     *("decisions", "large", "scaling", "idle", "replay", "commands"),
 )
-LONG_ROWS = ("restart", "history", "dashboard")  # minutes each, so only when named
+LONG_ROWS = ("restart", "history", "dashboard", "limits")  # minutes each, so only when named
 _PATIENCE_S = 1_200  # for one row
 
 

@@ -6,45 +6,24 @@ from itertools import count
 import pytest
 
 from rota.events import facts, limits
-from rota.events.errors import Invalid
-from rota.events.heartbeats import read_heartbeat
 from rota.events.requests import RequestMessage, read_requests
+from rota.projections.cluster.config import Config
 from rota.services.queues.inbox import Inbox
+from tests.excesses import FULL, LONG, SMALL, WIDEST, pool
 from tests.services.queues.bench import ADA, ADMIN, Bench, queue, refusal
 
-LONG = "x" * limits.NAME_LENGTH
-FULL = limits.PODS_PER_WORKLOAD
-WIDEST = "\x01" * limits.LABEL_LENGTH  # six bytes each, in JSON
+
+@pytest.mark.parametrize("excess", SMALL, ids=lambda excess: excess.name)
+def test_input_past_a_limit_is_refused(excess):
+    with excess.staged() as attempt:
+        assert excess.says in attempt()
 
 
-def pool(**labels):
-    flavor = {"kind": "Flavor", "name": "pool", "placement": "external", "labels": labels}
-    return [flavor, queue("default", flavors=["pool"], guarantee={"cpu": FULL})]
-
-
-@pytest.mark.parametrize(("data", "expected"), [
-    ({"count": FULL + 1}, "count: should be less than or equal to 2048"),
-    ({"podSets": [{"name": n, "count": 1025} for n in "ab"]}, "1 to 2048 pods, not 2050"),
-    ({"count": FULL, "resources": dict.fromkeys("abcde", 1)}, "name 10240 resources in all"),
-    ({"count": FULL, "resources": {LONG: 1}}, "its admission could take"),
-    ({"count": FULL, "resources": {"gpu": 128}}, "its admission could take"),
-    ({"array": {"indexes": "0-10000"}}, "an array has at most 10000 workloads"),
-    ({"after": ["a"] * 1001}, "at most 1000 items"),
-    ({"after": ["a"] * 11, "array": {"indexes": "1-10000"}}, "each wait for 11 others"),
-    ({"labels": dict.fromkeys(range(65), "")}, "has 65 labels; the limit is 64"),
-])  # fmt: skip
-def test_a_workload_past_a_limit_is_refused(data, expected):
-    assert expected in refusal(Bench().ask("submit", "a", **data))
-
-
-@pytest.mark.parametrize(("manifests", "expected"), [
-    ([queue(f"q{n}") for n in range(limits.QUEUES)], "10001 queues; the limit is 10000"),
-    ([queue(f"q{n}", flavors=[f"f{n}"]) for n in range(500)], "502 queues in 500 pairs"),
-    (pool(a=WIDEST), "the labels of the flavor pool take 6152 bytes"),
-    ([queue("a", weight=5e-324)], "weight: should be 0, or at least 1e-09"),
-])  # fmt: skip
-def test_a_config_past_a_limit_is_refused(manifests, expected):
-    assert expected in refusal(Bench().apply(*manifests))
+def test_too_many_figures_are_refused_before_a_tree_is_grown(monkeypatch):
+    bench = Bench()
+    monkeypatch.setattr(limits, "QUOTA_FIGURES", 5)
+    monkeypatch.delattr(Config, "applied")
+    assert "3 queues in 2 pairs" in refusal(bench.apply(queue("a", flavors=["x", "y"])))
 
 
 def test_a_namespaces_backlog_does_not_count_against_another(monkeypatch):
@@ -146,9 +125,3 @@ def test_the_largest_heartbeat_makes_a_fact():
         address=WIDEST,
     )
     assert joined.name == LONG
-
-
-@pytest.mark.parametrize("data", [{"failedGpus": [0] * 1025}, {"pods": [0] * 200_000}])
-def test_a_larger_heartbeat_is_not_read(data):
-    with pytest.raises(Invalid, match=r"at most 1024|the limit is 524288"):
-        read_heartbeat(json.dumps({"data": {"resources": {}, **data}}).encode())
