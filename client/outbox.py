@@ -1,8 +1,9 @@
 """Requests on their way out. Those that gather while a message is in flight share the next."""
 
 import asyncio
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -14,6 +15,11 @@ from ..events.errors import Invalid, Refused, RotaError
 
 Event = dict[str, Any]
 _ROOM_BYTES = limits.MESSAGE_BYTES - 1  # each request counts one more, for its comma or bracket
+_COSTLY_KEYS = ("array", "after", "manifests")
+
+# How the refusals begin that are about a message, and not about the request that they answer.
+_TOO_MANY_STEPS = "the requests before it in its message"
+_TOO_MANY_ANSWERS = "the answers to this message"
 
 
 def encode(data: object) -> bytes:
@@ -24,27 +30,66 @@ def encode(data: object) -> bytes:
         raise Invalid(str(error)) from None
 
 
+@dataclass(slots=True)
+class _Entry:
+    event: Event
+    size_bytes: int
+    among: int  # the most requests that its message may hold; once sent, how many it did
+
+    @property
+    def may_crowd(self) -> bool:
+        """Whether it may cost far more to serve than to write."""
+        data = self.event["data"]
+        return isinstance(data, dict) and not data.keys().isdisjoint(_COSTLY_KEYS)
+
+
 class Outbox:
     def __init__(self, bus: Bus, on_sent: Callable[[list[str], RotaError | None], None]) -> None:
         """`on_sent` learns the ids in each message, and the error if it was not stored."""
         self._bus = bus
         self._on_sent = on_sent
-        self._waiting: deque[tuple[Event, int]] = deque()
-        self._filled = asyncio.Event()
+        self._waiting: OrderedDict[str, _Entry] = OrderedDict()
+        self._sent: dict[str, _Entry] = {}  # and not yet answered
+        self._again: dict[str, _Entry] = {}
+        self._doubtful: set[str] = set()  # may have to go again, so nothing overtakes them
+        self._changed = asyncio.Event()
 
     def put(self, event: Event) -> None:
         size_bytes = len(encode(event)) + 1
         if size_bytes > _ROOM_BYTES:
             excess = f"{size_bytes + 1} bytes; the limit is {limits.MESSAGE_BYTES}"
             raise Refused("TooLarge", f"the request has {excess}")
-        self._waiting.append((event, size_bytes))
-        self._filled.set()
+        self._waiting[event["id"]] = _Entry(event, size_bytes, limits.REQUESTS_PER_MESSAGE)
+        self._changed.set()
+
+    def send_again(self, id: str, refusal: str) -> bool:
+        """Whether it was refused only for the others in its message, and now goes with fewer."""
+        if not refusal.startswith((_TOO_MANY_STEPS, _TOO_MANY_ANSWERS)):
+            return False
+        if entry := self._sent.get(id):  # if not, this answers a repeat of the message
+            if entry.among == 1 and refusal.startswith(_TOO_MANY_ANSWERS):
+                return False
+            self.forget(id)
+            entry.among = max(1, entry.among // 2)
+            self._again[id] = entry
+            self._changed.set()
+        return True
+
+    def forget(self, id: str) -> None:
+        """It has been answered, or given up on."""
+        for entries in (self._waiting, self._sent, self._again):
+            entries.pop(id, None)
+        if id in self._doubtful:
+            self._doubtful.remove(id)
+            self._changed.set()
 
     async def run(self) -> NoReturn:
         """One message at a time, so that requests take effect in the order they were made."""
         namespace, principal = self._bus.connection.namespace, self._bus.connection.principal
         while True:
-            await self._filled.wait()
+            while self._doubtful or not (self._waiting or self._again):
+                self._changed.clear()
+                await self._changed.wait()
             events, failure = self._take_message(), None
             try:
                 await publish_requests(self._bus, namespace, principal, events)
@@ -53,13 +98,23 @@ class Outbox:
             self._on_sent([event["id"] for event in events], failure)
 
     def _take_message(self) -> list[Event]:
-        events: list[Event] = []
+        while self._again:
+            id, entry = self._again.popitem()
+            self._waiting[id] = entry
+            self._waiting.move_to_end(id, last=False)
+        taken: dict[str, _Entry] = {}
         room_bytes = _ROOM_BYTES
-        while self._waiting and len(events) < limits.REQUESTS_PER_MESSAGE:
-            room_bytes -= self._waiting[0][1]
+        for id, entry in self._waiting.items():
+            room_bytes -= entry.size_bytes
             if room_bytes < 0:
                 break
-            events.append(self._waiting.popleft()[0])
-        if not self._waiting:
-            self._filled.clear()
-        return events
+            taken[id] = entry
+            if len(taken) >= entry.among:
+                break
+        for id, entry in taken.items():
+            del self._waiting[id]
+            entry.among = len(taken)
+        self._sent |= taken
+        if len(taken) > 1 and any(entry.may_crowd for entry in taken.values()):
+            self._doubtful.update(taken)
+        return [entry.event for entry in taken.values()]

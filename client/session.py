@@ -111,11 +111,17 @@ class Session:
         if progress := self._followed.get(event["data"].get("id")):
             progress.observe(fact)
         if event.get("asker") == self._who and event.get("requestid") in self._unanswered:
-            # Followed from here, because its admission may be the very next fact.
-            queued = event["type"] == "rota.workload.queued"
-            answer = Answer(fact, self.follow(event["data"]["id"]) if queued else None)
-            self._unanswered.pop(event["requestid"]).set_result(answer)
-            self._answer_count += 1
+            self._answer(event["requestid"], fact)
+
+    def _answer(self, id: str, fact: Fact) -> None:
+        self._answer_count += 1
+        kind, data = fact.type, fact.data
+        if kind == "rota.request.rejected" and self._outbox.send_again(id, data["message"]):
+            return
+        self._outbox.forget(id)
+        # Followed from here, because its admission may be the very next fact.
+        progress = self.follow(data["id"]) if kind == "rota.workload.queued" else None
+        self._unanswered.pop(id).set_result(Answer(fact, progress))
 
     def _on_sent(self, ids: list[str], failure: RotaError | None) -> None:
         if failure:
@@ -137,6 +143,7 @@ class Session:
 
     def _give_up(self, ids: list[str], error: RotaError) -> None:
         for id in ids:
+            self._outbox.forget(id)
             if answer := self._unanswered.pop(id, None):
                 answer.set_exception(error)
                 answer.exception()  # seen, even if the caller has stopped waiting

@@ -61,6 +61,42 @@ async def test_large_submits_are_parted_by_size_and_one_too_large_harms_no_other
     assert list(map(len, messages)) == [2, 1]
 
 
+async def test_submits_that_take_too_many_steps_together_are_sent_again(rota, monkeypatch):
+    monkeypatch.setattr(limits, "STEPS_PER_MESSAGE", 4)
+    arrays = [{"name": f"a{n}", "array": {"indexes": "1-4"}, "held": True} for n in range(5)]
+    assert [job.id for job in await rota.submit_all(arrays)] == [1, 6, 11, 16, 21]
+
+
+async def test_a_chain_whose_answers_fit_no_commit_is_queued_in_order(rota, monkeypatch, messages):
+    await rota.submit(name="j0", held=True)
+    monkeypatch.setattr(limits, "COMMIT_BYTES", 8_000)
+    monkeypatch.setattr(limits, "REQUESTS_PER_MESSAGE", 8)
+    chain = [{"name": f"j{n + 1}", "after": [f"j{n}"] * 30} for n in range(12)]
+    assert [job.id for job in await rota.submit_all(chain)] == list(range(2, 14))
+    assert list(map(len, messages)) == [1, 8, 4, 4, 4]
+
+
+async def test_a_request_that_is_too_large_by_itself_is_refused(rota, monkeypatch, messages):
+    await rota.submit(name="a", held=True)
+    monkeypatch.setattr(limits, "COMMIT_BYTES", 8_000)
+    gang = {"count": 2048, "resources": dict.fromkeys("abcde", 1)}
+    answers = await rota.submit_all([{"after": ["a"] * 1000}, {"held": True}, gang])
+    assert [getattr(answer, "reason", None) for answer in answers] == ["TooLarge", None, "TooLarge"]
+    assert list(map(len, messages)) == [1, 3, 1, 1, 1]
+
+
+async def test_requests_that_were_given_up_on_are_not_sent(rota, messages):
+    box = outbox.Outbox(rota.bus, lambda ids, failure: None)
+    for id in "abc":
+        box.put({"id": id, "data": {"after": []}})
+    box.forget("a")
+    box.forget("b")
+    sending = asyncio.create_task(box.run())
+    await asyncio.sleep(0)
+    sending.cancel()
+    assert messages == [["c"]]
+
+
 async def test_what_cannot_be_sent_is_refused_before_anything_is(rota, cluster, messages):
     with pytest.raises(Invalid, match="surrogates"):
         await rota.submit_all([{}, {"command": ["\udcff"]}])
