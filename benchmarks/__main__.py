@@ -16,8 +16,8 @@ from pathlib import Path
 
 import uvloop
 
+from rota.cli.main import GC_THRESHOLDS
 from rota.events.errors import first_cause
-from rota.services.runtime.serve import GC_THRESHOLDS
 
 from .figures import Figure
 from .report import TABLE_HEAD, Results, as_json, as_svg, table_line

@@ -13,7 +13,7 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from rota.services.runtime.serve import GC_THRESHOLDS
+from rota.cli.main import GC_THRESHOLDS
 
 from .figures import Figure, WrongResult, itemise
 

@@ -6,13 +6,16 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple, NoReturn
-
-import typer
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ..events.errors import RotaError, first_cause
-from .adapt import adapt
 from .terminal import note
+
+if TYPE_CHECKING:  # it is loaded once `main` has turned the garbage collector off
+    import typer
+
+# Services and replays make many short-lived objects beside a large state, and hardly any cycles.
+GC_THRESHOLDS = (20_000, 20, 50)
 
 
 class Command(NamedTuple):
@@ -62,7 +65,7 @@ COMMANDS = {
 
 def main() -> NoReturn:
     # Looking for garbage while modules load, and again at exit, took a sixth of a submit's time.
-    gc.set_threshold(20_000, 20, 50)  # replays build a large state with hardly any cycles
+    gc.set_threshold(*GC_THRESHOLDS)
     gc.disable()  # until the command starts
     exit_code = run(sys.argv[1:])
     gc.freeze()
@@ -86,8 +89,10 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
-def build_app(chosen: str) -> typer.Typer:
+def build_app(chosen: str) -> "typer.Typer":
     """Only the `chosen` command is imported. The others are names, for help and suggestions."""
+    import typer
+
     app = typer.Typer(
         help="Decides whose job runs next on a shared cluster, and can prove why.",
         no_args_is_help=True,
@@ -104,7 +109,11 @@ def build_app(chosen: str) -> typer.Typer:
     return app
 
 
-def _add(app: typer.Typer, name: str, command: Command) -> None:
+def _add(app: "typer.Typer", name: str, command: Command) -> None:
+    import typer
+
+    from .adapt import adapt
+
     module = import_module(f".{command.module}", __package__)
     target: typer.Typer | Callable[..., Any] = getattr(module, command.function)
     if isinstance(target, typer.Typer):

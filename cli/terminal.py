@@ -1,6 +1,5 @@
 """Output in which users' text stays text: results go to stdout, all else to stderr."""
 
-import json
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -22,6 +21,8 @@ def note(line: object = "") -> None:
 
 
 def show_json(value: object, *, indent: int | None = 2) -> None:
+    import json
+
     print(json.dumps(value, indent=indent), flush=True)
 
 

@@ -1,7 +1,5 @@
 """Running one service."""
 
-import gc
-
 from ...events.bus.connection import open_bus
 from ...events.bus.retry import persist
 from ...events.bus.settings import Connection
@@ -9,13 +7,9 @@ from ...events.bus.streams import ensure_streams
 from ...events.errors import first_cause
 from ...events.subjects import WRITERS
 
-# A service makes many short-lived objects beside a large, long-lived state, and hardly any cycles.
-GC_THRESHOLDS = (20_000, 20, 50)
-
 
 async def serve(name: str, connection: Connection) -> None:
     """Run `queues`, `scheduler`, `preemptor` or `api` until cancelled, or until BrokenLog."""
-    gc.set_threshold(*GC_THRESHOLDS)
     async with open_bus(connection, name=name, persistent=True) as bus:
         await persist("making the streams", lambda: ensure_streams(bus))
         try:
