@@ -21,11 +21,17 @@ def _time_ms(words: list[str], environment: dict[str, str]) -> tuple[float, str]
 
 
 async def measure(quick: bool) -> AsyncIterator[Figure]:
-    runs = range(1 if quick else 11)
+    runs = range(2 if quick else 12)
     async with rota_up() as (connection, _):
-        environment = os.environ | {"ROTA_HOME": str(connection.home)}
-        helps = [_time_ms(["--help"], environment) for _ in runs]
-        submits = [_time_ms(["submit", "--", "true"], environment) for _ in runs]
+        # `pip install` compiles the sources. A checkout may have no bytecode, and may write none,
+        # so a first run of each command, which does not count, compiles them into the home.
+        environment = os.environ | {
+            "ROTA_HOME": str(connection.home),
+            "PYTHONPYCACHEPREFIX": str(connection.home / "bytecode"),
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
+        _, *helps = [_time_ms(["--help"], environment) for _ in runs]
+        _, *submits = [_time_ms(["submit", "--", "true"], environment) for _ in runs]
         require("the help names submit", all("submit" in text for _, text in helps), True)
         async with connect(connection) as rota:
             for _, name in submits:
