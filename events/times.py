@@ -16,7 +16,11 @@ _MILLISECOND = timedelta(milliseconds=1)
 
 
 def parse_duration(value: object) -> int:
-    text = str(value).strip()
+    return _parse_duration(str(value).strip())
+
+
+@lru_cache(maxsize=1024)
+def _parse_duration(text: str) -> int:
     if not _DURATION.fullmatch(text):
         raise Invalid(f"{text[:60]!r} is not a duration; write 500ms, 90s, 1h30m or 2d")
     total_ms = sum(

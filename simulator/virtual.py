@@ -71,10 +71,10 @@ class VirtualCluster(Stage):
         for _ in range(
             COMMITS_TO_SETTLE + 10 * len(self.state.workloads) + len(self._inbox.messages)
         ):
-            errands = self.stand_ins.take_due(self.state, self._now_ms)
-            for start in range(0, len(errands), 200):
-                self.post(self.events(errands[start : start + 200]))
-            if not any(map(self._run, WRITERS)):
+            if errands := self.stand_ins.take_due(self.state, self._now_ms):
+                for start in range(0, len(errands), 200):
+                    self.post(self.events(errands[start : start + 200]))
+            if not (self._run("queues") or self._run("scheduler") or self._run("preemptor")):
                 return
         raise restless()
 
@@ -82,7 +82,7 @@ class VirtualCluster(Stage):
         times = [*self._wake_at_ms.values(), self.stand_ins.next_due_ms(self.state)]
         if self.stand_ins.silent_nodes:
             times.append(self._silence.overdue(self.state, self._now_ms)[1])
-        return min((time for time in times if time is not None), default=None)
+        return min([time for time in times if time is not None], default=None)
 
     def step(self, until_ms: int | None = None) -> bool:
         """Go to the next moment at which something happens, if there is one before `until_ms`."""

@@ -34,9 +34,9 @@ class Journal:
     def __exit__(self, *error: object) -> None:
         mark, steps = self._marks.pop(), self._steps
         self.recording = False
-        for step, arguments in reversed(steps[mark:]):
+        while len(steps) > mark:
+            step, arguments = steps.pop()
             step(*arguments)
-        del steps[mark:]
         self.recording = len(self._marks) > self.keeps_trials
 
     @property

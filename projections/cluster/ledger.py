@@ -73,8 +73,8 @@ class Ledger:
     def fork(self) -> "Ledger":
         """A ledger to try things in. It is good until the fold's own changes."""
         fork = Ledger.__new__(Ledger)
-        vars(fork).update(vars(self))
-        fork._is_fork = True
+        fork.config, fork.guarantees, fork.memo = self.config, self.guarantees, self.memo
+        fork._rooms, fork._ranked, fork._is_fork = self._rooms, self._ranked, True
         fork.used, fork._unfelt = self.used.fork(), self._unfelt.fork()
         fork._counts, fork.changed = self._counts.fork(), self.changed.copy()
         return fork
@@ -97,8 +97,10 @@ class Ledger:
 
     def free(self, resource: str) -> int:
         """Over all flavors. Nothing that needs more can fit, even in what its queue keeps."""
-        roots = self.guarantees.across(self.config.root, resource)
-        return sum([max(root.max, self.load(root)) - self.used[root] for root in roots])
+        free = 0
+        for root in self.guarantees.across(self.config.root, resource):
+            free += max(root.max, self.load(root)) - self.used[root]
+        return free
 
     def rises(self, account: Account, amount: int) -> Iterator[tuple[Account, int]]:
         """By how much each load on the way to root moves if a leaf takes `amount` more."""
@@ -126,11 +128,11 @@ class Ledger:
     def held_by_user(self, leaf: TreeQueue, user: str, resource: str) -> int:
         return self._counts[leaf, user, resource]
 
-    def add_pod(self, pod: Pod, times: int = 1) -> None:
-        self.add(self.config.home(pod.queue), pod.holder, pod.place, times)
+    def add_pod(self, pod: Pod) -> None:
+        self.add(self.config.home(pod.queue), pod.holder, pod.place)
 
     def remove_pod(self, pod: Pod) -> None:
-        self.add_pod(pod, -1)
+        self.add(self.config.home(pod.queue), pod.holder, pod.place, -1)
 
     def add_reservation(self, reservation: Reservation, times: int = 1) -> None:
         queue = self.config.home(reservation.fact.queue)

@@ -45,11 +45,11 @@ class Hold:
     def last_awaited(self) -> int | None:
         return self.start.pods[0].id if self.start.for_ever else None
 
-    def yields_to(self, ask: Ask, within: bool) -> bool:
-        same_leaf = ask.leaf is self.ask.leaf
+    def yields_to(self, line: Line, within: bool) -> bool:
+        same_leaf = line.leaf is self.ask.leaf
         if self.borrows and within and not same_leaf:
             return True
-        return ask.workload.priority > self.ask.workload.priority and (within or same_leaf)
+        return line.priority > self.ask.line.priority and (within or same_leaf)
 
 
 _Plans = dict[tuple[object, ...], tuple[object, Hold | None]]
@@ -57,8 +57,10 @@ _Plans = dict[tuple[object, ...], tuple[object, Hold | None]]
 
 
 def recorded(state: Cluster, workload: Workload) -> Reservation | None:
-    held = (state.reservations[id] for id in workload.reservations)
-    return next((reservation for reservation in held if reservation.fact.backfill), None)
+    for id in workload.reservations:
+        if state.reservations[id].fact.backfill:
+            return state.reservations[id]
+    return None
 
 
 def first_waiting(state: Cluster, usage: Usage, leaf: TreeQueue) -> Ask | None:
@@ -128,12 +130,13 @@ class Backfill:
         self.due_times_ms: list[int] = []
         """When the first workload of a leaf will have waited long enough."""
         self._asks = self._in_order(due)[:DEPTH]
+        self._ranks = {ask.workload.id: rank for rank, ask in enumerate(self._asks)}
         self._planned: list[Hold | None] = []
+        self._guards: dict[tuple[Hold, ...], list[Prospect]] = {}
 
-    def holds(self, ahead_of: Workload | None = None) -> list[Hold]:
-        """Each is planned when it is first asked for."""
-        waiting = [ask.workload for ask in self._asks]
-        count = waiting.index(ahead_of) if ahead_of and ahead_of in waiting else len(waiting)
+    def holds(self, ahead_of: int = 0) -> list[Hold]:
+        """All, or those ahead of one workload's. Each is planned when it is first asked for."""
+        count = self._ranks.get(ahead_of, len(self._asks))
         while len(self._planned) < count:
             self._planned.append(self._remembered(self._asks[len(self._planned)]))
         return [hold for hold in self._planned[:count] if hold]
@@ -142,25 +145,12 @@ class Backfill:
         """By turn; but a workload keeps its place ahead of smaller ones that reserved later."""
         state = self._state
         usage = Usage(self._promised.ledger, state.past_usage, self._now_ms)
-        unseen = set(due)
-
-        def first_of(leaf: TreeQueue) -> Candidate | None:
-            ask = first_waiting(state, usage, leaf) if leaf in unseen else None
-            due_ms = ask.workload.waiting_since_ms + (leaf.reserve_after_ms or 0) if ask else 0
-            if due_ms > self._now_ms:
-                self.due_times_ms.append(due_ms)
-                return None
-            return Candidate(ask, ask.demand()) if ask else None
-
-        if len(due) == 1 and len(state.reservations) < 2:  # the usual case, with no order to find
-            only = first_of(*due)
-            if only and len(only.ask.workload.reservations) == len(state.reservations):
-                return [only.ask]
-        next_up = []
-        in_turn = map(first_of, due) if len(due) == 1 else Turns(state, usage).each(first_of)
-        for candidate in islice(filter(None, in_turn), DEPTH):
-            next_up.append(candidate.ask)
-            unseen.remove(candidate.ask.leaf)
+        if len(due) == 1:  # the usual case, with no order to find
+            next_up = [only] if (only := self._first_due(usage, *due)) else []
+            if len(state.reservations) == (1 if only and only.workload.reservations else 0):
+                return next_up
+        else:
+            next_up = self._first_in_turn(usage, due)
         reserving = {r.fact.id for r in state.reservations.values() if r.fact.backfill}
         seniors = [
             ask
@@ -173,6 +163,26 @@ class Backfill:
         for ask in next_up + sorted(seniors, key=lambda ask: -ask.workload.priority):
             ordered.insert(_place_among(ordered, ask), ask)
         return ordered
+
+    def _first_in_turn(self, usage: Usage, due: set[TreeQueue]) -> list[Ask]:
+        unseen, asks = set(due), []
+
+        def candidate_of(leaf: TreeQueue) -> Candidate | None:
+            ask = self._first_due(usage, leaf) if leaf in unseen else None
+            return Candidate(ask, ask.demand()) if ask else None
+
+        for candidate in islice(Turns(self._state, usage).each(candidate_of), DEPTH):
+            asks.append(candidate.ask)
+            unseen.remove(candidate.ask.leaf)
+        return asks
+
+    def _first_due(self, usage: Usage, leaf: TreeQueue) -> Ask | None:
+        ask = first_waiting(self._state, usage, leaf)
+        due_ms = ask.workload.waiting_since_ms + (leaf.reserve_after_ms or 0) if ask else 0
+        if due_ms > self._now_ms:
+            self.due_times_ms.append(due_ms)
+            return None
+        return ask
 
     def _remembered(self, ask: Ask) -> Hold | None:
         plans: _Plans = self._state.scratch.setdefault(Hold, {})
@@ -189,14 +199,7 @@ class Backfill:
     def _plan(self, ask: Ask) -> Hold | None:
         """The first moment at which it fits beside the holds that rank before it."""
         state, ledger = self._state, self._promised.ledger
-        within = is_within(ledger, ask.leaf, ask.demand())
-        earlier = [
-            hold
-            for hold in self._planned
-            if hold and not hold.yields_to(ask, within)
-            # One of its own leaf that passes it and starts at once is no reason to lift it.
-            if not (hold.awaits_nothing and hold.ask.leaf is ask.leaf)
-        ]
+        earlier = self._outranking(ask) if self._planned else []
         before = recorded(state, ask.workload)
         supply, prospect = Supply(ledger), None
         for hold in earlier:
@@ -225,22 +228,47 @@ class Backfill:
                 earlier = []
         return None
 
+    def _outranking(self, ask: Ask) -> list[Hold]:
+        within = is_within(self._promised.ledger, ask.leaf, ask.demand())
+        return [
+            hold
+            for hold in self._planned
+            if hold and not hold.yields_to(ask.line, within)
+            # One of its own leaf that passes it and starts at once is no reason to lift it.
+            if not (hold.awaits_nothing and hold.ask.leaf is ask.leaf)
+        ]
+
     def binding(self, ask: Ask, demand: Demand) -> tuple[Hold, ...]:
         """The holds that the ask must leave enough for."""
         within = is_within(self._promised.ledger, ask.leaf, demand)
-        limit_ms = ask.line.time_limit_ms
-        ends_ms = ask.workload.ends_ms if ask.line.grows else limit_ms and self._now_ms + limit_ms
-        return tuple(
+        return self._binding(ask.workload, ask.line, within)
+
+    def crowding_out(self, head: Head) -> tuple[Hold, ...]:
+        """Holds that leave it too little of something, whatever its flavors. Sums tell that."""
+        holds = self._binding(self._state.workloads[head.id], head.line, within=True)
+        for guard in self.guards(holds) if holds else ():
+            if not guard.supply.covers(head.line.least):
+                return holds
+        return ()
+
+    def _binding(self, workload: Workload, line: Line, within: bool) -> tuple[Hold, ...]:
+        limit_ms = line.time_limit_ms
+        ends_ms = (workload.ends_ms if line.grows else limit_ms and self._now_ms + limit_ms) or inf
+        binding = [
             hold
-            for hold in self.holds(ahead_of=ask.workload)
-            if not (hold.start.time_ms and ends_ms and ends_ms <= hold.start.time_ms)
-            and not hold.yields_to(ask, within)
-        )
+            for hold in self.holds(ahead_of=workload.id)
+            if ends_ms > (hold.start.time_ms or 0) and not hold.yields_to(line, within)
+        ]
+        return tuple(binding)
 
     def guards(self, holds: tuple[Hold, ...]) -> list[Prospect]:
         """For each hold, the cluster at its start. To leave enough is to fit in all of them."""
-        starts = sorted({hold.start.number for hold in holds})
-        return [self._guard(tuple(h for h in holds if h.start.number <= last)) for last in starts]
+        if holds not in self._guards:
+            self._guards[holds] = [
+                self._guard(tuple([hold for hold in holds if hold.start.number <= last]))
+                for last in sorted({hold.start.number for hold in holds})
+            ]
+        return self._guards[holds]
 
     def _guard(self, holds: tuple[Hold, ...]) -> Prospect:
         """When the last of these holds starts."""

@@ -55,7 +55,9 @@ class Departures:
 def _in_order_of_leaving(state: Cluster, gone: set[int]) -> Iterator[tuple[int | None, list[Pod]]]:
     workloads = state.workloads
     for ends_ms, timers in groupby(state.agenda.timers, key=itemgetter(0)):
-        if leaving := [p for _, id in timers for p in workloads[id].pods.values() if p.id not in gone]:
+        if leaving := [
+            p for _, id in timers for p in workloads[id].pods.values() if p.id not in gone
+        ]:
             yield ends_ms, leaving
     for id in sorted(state.pods):
         pod = state.pods[id]

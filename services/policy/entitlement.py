@@ -29,7 +29,7 @@ class Entitlements:
         self._state, self._now_ms = state, now_ms
         self._waiting: dict[TreeQueue, list[Ask]] = {}
         self._plans: dict[tuple[int, Line], Entitlement | None] = {}
-        self._guards: dict[tuple[object, ...], Ledger] = {}
+        self._guards: dict[tuple[object, ...], Prospect] = {}
 
     def _waiting_under(self, queue: TreeQueue, ledger: Ledger) -> list[Ask]:
         """Those that may be within a guarantee somewhere below the queue, most urgent first."""
@@ -49,7 +49,7 @@ class Entitlements:
 
     def against(
         self, ask: Ask, demand: Demand, promised: Prospect, usable: Callable[[Ask, Plan], bool]
-    ) -> tuple[list[Ask], Ledger | None]:
+    ) -> tuple[list[Ask], Prospect | None]:
         """Who would reclaim from this ask, and the cluster once they have."""
         # Nobody outside a queue whose guarantee it is within could evict it.
         scope = _lowest_within(promised.ledger, ask.leaf, demand) or ask.leaf.path[-1]
@@ -71,7 +71,7 @@ class Entitlements:
                 guard.remove(pod for eviction in plan.evictions for pod in eviction.victim.pods)
                 for place in plan.places:
                     guard.ledger.add(other.leaf, other.workload.holder, place)
-            self._guards[key] = guard.ledger
+            self._guards[key] = guard
         return [found.ask for found in entitled.values()], self._guards[key]
 
     def _plan(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...events.facts import Placement
 from ...projections.cluster.ledger import Ledger
-from ...projections.cluster.lines import Head, Line, Shape
+from ...projections.cluster.lines import Head, Line, Need, Shape
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.tree import TreeQueue
 from ...projections.cluster.workloads import Workload
@@ -29,9 +29,16 @@ class Ask:
     shape: Shape
     options: Sequence[tuple[Option, ...]]  # for each set
 
+    @property
+    def is_rigid(self) -> bool:
+        for need in self.shape:  # noqa: SIM110 (a loop is twice as quick)
+            if need.least != need.most:
+                return False
+        return True
+
     def at_least(self) -> "Ask":
         """Without the pods that a partial admission can do without."""
-        if all(need.least == need.most for need in self.shape):
+        if self.is_rigid:
             return self
         kept = [index for index, need in enumerate(self.shape) if need.least]
         shape = tuple(self.shape[index]._replace(most=self.shape[index].least) for index in kept)
@@ -74,7 +81,7 @@ def fit(ledgers: Sequence[Ledger], ask: Ask) -> Fit | None:
     """The most of the ask that fits in every one of the ledgers."""
     counts = [need.most for need in ask.shape]
     best = _fit_counts(ledgers, ask, counts)
-    if best or all(need.least == need.most for need in ask.shape):
+    if best or ask.is_rigid:
         return best
     counts = [need.least for need in ask.shape]
     best = _fit_counts(ledgers, ask, counts)
@@ -96,9 +103,14 @@ def _plus(demand: Demand, option: Option, count: int) -> Demand:
     return more
 
 
-def allows(ledger: Ledger, ask: Ask, demand: Demand) -> bool:
-    user = ask.workload.holder.user
-    return fits_quota(ledger, demand) and not user_limit(ledger, ask.leaf, user, demand)
+def _all_allow(ledgers: Sequence[Ledger], ask: Ask, demand: Demand) -> bool:
+    leaf, user = ask.leaf, ask.workload.holder.user
+    for ledger in ledgers:
+        if not fits_quota(ledger, demand) or (
+            leaf.per_user and user_limit(ledger, leaf, user, demand)
+        ):
+            return False
+    return True
 
 
 def _fit_counts(ledgers: Sequence[Ledger], ask: Ask, counts: list[int]) -> Fit | None:
@@ -147,7 +159,7 @@ def _fit_sets(
         )
     for option, _ in zip(choices, tries, strict=False):
         demand = _plus(before, option, count)
-        if not all(allows(ledger, ask, demand) for ledger in ledgers):
+        if not _all_allow(ledgers, ask, demand):
             continue
         places = place(ledgers, ask.shape[index], option, count)
         if places and not later:
@@ -175,22 +187,32 @@ def _borrowed_in(ledger: Ledger, ask: Ask, before: Demand, option: Option, count
 
 def fit_at(ledgers: Sequence[Ledger], ask: Ask, places: Sequence[Placement]) -> Fit | None:
     """Whether places that were chosen earlier still serve the ask, and are free."""
-    if len(places) != sum(need.least for need in ask.shape):
-        return None
+    unmatched = len(places)
     for need, choices in zip(ask.shape, ask.options, strict=True):
         own = [pod for pod in places if pod.pod_set == need.pod_set]
         if len(own) != need.least:
             return None
+        unmatched -= len(own)
         for pod in own:
-            option = next((option for option in choices if option.flavors == pod.flavors), None)
-            room = ledgers[0].room(pod.node) if pod.node else None
-            if option is None or (room and not suits(room.node, need, option)):
+            if not _serves(ledgers[0], pod, need, choices):
                 return None
-            if need.max_per_node and need.beside.count(pod.node or "") >= need.max_per_node:
-                return None
+    if unmatched:
+        return None
     demand = demand_of(ledgers[0], ask.leaf, places)
-    free = all(allows(ledger, ask, demand) and are_free(ledger, places) for ledger in ledgers)
-    return Fit(list(places), demand) if free else None
+    for ledger in ledgers:
+        if not are_free(ledger, places):
+            return None
+    return Fit(list(places), demand) if _all_allow(ledgers, ask, demand) else None
+
+
+def _serves(ledger: Ledger, pod: Placement, need: Need, choices: Sequence[Option]) -> bool:
+    if need.max_per_node and need.beside.count(pod.node or "") >= need.max_per_node:
+        return False
+    for option in choices:
+        if option.flavors == pod.flavors:
+            room = ledger.room(pod.node) if pod.node else None
+            return room is None or suits(room.node, need, option)
+    return False
 
 
 def empty_cluster(state: Cluster) -> Ledger:

@@ -9,7 +9,7 @@ from ...projections.cluster.lines import Head
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.tree import TreeQueue
 from ...projections.cluster.workloads import Reservation, Workload
-from .backfill import Backfill, Hold, due_leaves
+from .backfill import Backfill, due_leaves
 from .entitlement import Entitlements
 from .fit import Ask, Fit, fit, fit_at
 from .limits import running_limit
@@ -17,7 +17,7 @@ from .order.usage import Usage
 from .preemption.claimants import Planner, choices_before, claims_of
 from .preemption.verdict import Plan
 from .prospect import Prospect, claims, promised
-from .quota import Supply, demand_of, is_within
+from .quota import demand_of, is_within
 
 
 class Behind(NamedTuple):
@@ -123,36 +123,43 @@ class Outlook:
         ids = dict.fromkeys(claim.fact.id for claim in self._claims)
         return [self.state.workloads[id] for id in ids if id in self.state.workloads]
 
-    def room_for(self, head: Head, ask: Ask) -> Fit | Behind | None:
-        room = self.fit_now(head, ask)
-        return room and self.heeding_others(head, ask, room)
+    def crowded_out(self, head: Head) -> Behind | None:
+        """A quick no, for most of what cannot be backfilled."""
+        if self.backfill is None or claims_of(self.state, head):
+            return None
+        holds = self.backfill.crowding_out(head)
+        return Behind([hold.ask.workload for hold in holds]) if holds else None
 
-    def heeding_others(self, head: Head, ask: Ask, room: Fit) -> Fit | Behind:
-        """`room` is where it fits now. It may have to take another place, or none."""
-        if claims_of(self.state, head):
+    def room_for(self, head: Head, ask: Ask, heeds_entitled: bool = True) -> Fit | Behind | None:
+        """It may have to take another place than the one in which it fits now, or none."""
+        room = self.fit_now(head, ask)
+        if room is None or claims_of(self.state, head):
             return room
         found = self._heeding_claims(ask, room)
         if isinstance(found, Fit):
-            found = self._giving_way(ask, found)
+            found = self._giving_way(ask, found, heeds_entitled)
             if isinstance(found, Behind):
                 found = self._within_guarantee(head, ask) or found
         if isinstance(found, Fit) and self._preempts_instead(ask, found):
             return Behind([ask.workload])
         return found
 
-    def _giving_way(self, ask: Ask, room: Fit) -> Fit | Behind:
+    def _giving_way(self, ask: Ask, room: Fit, heeds_entitled: bool = True) -> Fit | Behind:
         ledgers = [self.state.ledger, *([self._claimed] if self._claims else [])]
         heeded: list[Workload] = []
         # What it must leave room for depends on the flavor, which may change as it gives way.
-        while guards := list(self._guards(ask, room, heeded)):
-            if not all(Supply(guard).covers(ask.line.least) for guard in guards):
-                return Behind(heeded)
-            ledgers += guards
+        while True:
+            known = len(ledgers)
+            for guard in self._guards(ask, room, heeded, heeds_entitled):
+                if not guard.supply.covers(ask.line.least):
+                    return Behind(heeded)
+                ledgers.append(guard.ledger)
+            if len(ledgers) == known:
+                return room
             found = fit(ledgers, ask)
             if found is None:
                 return Behind(heeded)
             room = found
-        return room
 
     def _within_guarantee(self, head: Head, ask: Ask) -> Fit | None:
         """Less holds back work that does not borrow: in a later flavor, or with fewest pods."""
@@ -164,15 +171,16 @@ class Outlook:
                     return room
         return None
 
-    def _guards(self, ask: Ask, room: Fit, heeded: list[Workload]) -> Iterator[Ledger]:
+    def _guards(
+        self, ask: Ask, room: Fit, heeded: list[Workload], heeds_entitled: bool
+    ) -> Iterator[Prospect]:
         """The futures that it must fit in too, for workloads not yet `heeded`."""
-        holds: tuple[Hold, ...] = self.backfill.binding(ask, room.demand) if self.backfill else ()
-        if self.backfill and (
-            new := [h.ask.workload for h in holds if h.ask.workload not in heeded]
-        ):
-            heeded += new
-            yield from (guard.ledger for guard in self.backfill.guards(holds))
-        if len(self.state.lines.heads) == 1 or is_within(self.state.ledger, ask.leaf, room.demand):
+        if backfill := self.backfill:
+            holds = backfill.binding(ask, room.demand)
+            if new := [hold.ask.workload for hold in holds if hold.ask.workload not in heeded]:
+                heeded += new
+                yield from backfill.guards(holds)
+        if not (heeds_entitled and self.may_take_from_entitled(ask, room)):
             return
         entitled, guard = self._entitlements.against(
             ask, room.demand, self.promised, self.leaves_enough
@@ -180,6 +188,11 @@ class Outlook:
         if guard and (new := [a.workload for a in entitled if a.workload not in heeded]):
             heeded += new
             yield guard
+
+    def may_take_from_entitled(self, ask: Ask, room: Fit) -> bool:
+        """Only a borrower can, and only while another leaf has work."""
+        others_wait = len(self.state.lines.heads) > 1
+        return others_wait and not is_within(self.state.ledger, ask.leaf, room.demand)
 
     def leaves_enough(self, ask: Ask, plan: Plan) -> bool:
         """Whether a claimant's plan respects the reservations that hold it back."""

@@ -79,7 +79,7 @@ def _fill(
     """Pod by pod, into the best of the rooms begun so far and the next one."""
     holds = Counter(need.beside) if need.max_per_node else None
     cap = need.max_per_node or 0
-    fresh = (room for room in rooms if holds is None or holds[room.node.name] < cap)
+    fresh = iter(rooms) if holds is None else (r for r in rooms if holds[r.node.name] < cap)
     choices: list[tuple[Preference, bool, Room]] = []
     places: list[Placement] = []
     wants_another = True
@@ -111,9 +111,11 @@ def are_free(ledger: Ledger, places: Iterable[Placement]) -> bool:
         if room is None or room.node.state != "open":
             return False
         room = rooms[pod.node] = room.less(pod)
-        on_node = [name for name in pod.resources if name not in pod.off_node]
-        if any(room.free[name] < 0 or pod.flavors[name] != room.node.flavor for name in on_node):
-            return False
-        if any(device >= len(room.devices) or room.devices[device] < 0 for device in pod.devices):
-            return False
+        for name in pod.resources:
+            on_node = name not in pod.off_node
+            if on_node and (room.free[name] < 0 or pod.flavors[name] != room.node.flavor):
+                return False
+        for device in pod.devices:
+            if device >= len(room.devices) or room.devices[device] < 0:
+                return False
     return True

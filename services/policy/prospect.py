@@ -6,6 +6,7 @@ from typing import Any
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Pod, Reservation
+from .quota import Supply
 
 
 class Prospect:
@@ -22,6 +23,14 @@ class Prospect:
         prospect = Prospect(state.ledger.fork(), set())
         prospect.remove(state.agenda.stopping.values())
         return prospect
+
+    @property
+    def supply(self) -> Supply:
+        """For one whose ledger is no longer added to."""
+        supply: Supply | None = self.memo.get(Supply)
+        if supply is None:
+            supply = self.memo[Supply] = Supply(self.ledger)
+        return supply
 
     def fork(self) -> "Prospect":
         return Prospect(self.ledger.fork(), self.gone.copy())
@@ -49,8 +58,7 @@ class Prospect:
 
 def claims(state: Cluster) -> list[Reservation]:
     """The reservations that were made for claimants, oldest first."""
-    reservations = (state.reservations[id] for id in sorted(state.reservations))
-    return [reservation for reservation in reservations if not reservation.fact.backfill]
+    return [held for _, held in sorted(state.reservations.items()) if not held.fact.backfill]
 
 
 def promised(state: Cluster) -> Prospect:

@@ -90,3 +90,6 @@ class Supply(dict[str, int]):
             if amount > self[resource]:
                 return False
         return True
+
+    def covers_any(self, sizes: Iterable[Size]) -> bool:
+        return any(map(self.covers, sizes))

@@ -1,20 +1,17 @@
 """The scheduler's decision: admit the one thing whose turn it is, and start again."""
 
-from dataclasses import fields
-
 from ...events.facts import Admitted, AdmittedPod, Placement
 from ...projections.cluster.state import Cluster
 from ..policy.decision import Decision
 from ..policy.draft import Draft
+from ..policy.quota import Supply
 from ..policy.turns import Candidate
 from .offers import Offers
-
-_PLACE = [field.name for field in fields(Placement)]
 
 
 def decide(state: Cluster, now_ms: int) -> Decision:
     draft, is_complete = Draft(state, now_ms), True
-    if state.lines.heads:
+    if state.lines.heads and Supply(state.ledger).covers_any(state.lines.sizes):
         with state.trial():
             offers = Offers(state, now_ms)
             while not draft.is_full and (offer := offers.first()):
@@ -41,7 +38,7 @@ def admission(state: Cluster, offer: Candidate) -> Admitted:
         while (place.pod_set, index) in in_use:
             index += 1
         next_index[place.pod_set] = index + 1
-        pods.append(AdmittedPod(id=id, index=index, **{key: getattr(place, key) for key in _PLACE}))
+        pods.append(_pod_at(place, id, index))
     return Admitted(
         subject=workload.subject,
         id=workload.id,
@@ -50,4 +47,18 @@ def admission(state: Cluster, offer: Candidate) -> Admitted:
         pods=tuple(pods),
         time_limit_ms=None if line.grows else line.time_limit_ms,
         revision=workload.revision,
+    )
+
+
+def _pod_at(place: Placement, id: int, index: int) -> AdmittedPod:
+    return AdmittedPod(
+        id=id,
+        index=index,
+        pod_set=place.pod_set,
+        node=place.node,
+        flavors=place.flavors,
+        resources=place.resources,
+        devices=place.devices,
+        off_node=place.off_node,
+        labels=place.labels,
     )

@@ -7,7 +7,7 @@ from ...projections.cluster.state import Cluster
 from ...projections.cluster.tree import TreeQueue
 from ..policy.fit import Ask, Fit, ask_of, never_fits
 from ..policy.flavors import Option
-from ..policy.outlook import Outlook
+from ..policy.outlook import Behind, Outlook
 from ..policy.placement import place
 from ..policy.preemption.claimants import claims_of
 from ..policy.quota import Supply
@@ -16,8 +16,8 @@ from ..policy.users import heads_in_turn
 
 
 class Offers:
-    """An offer at first says only that a head fits. Whether that room is meant for another is
-    costlier to tell, so it is asked only of the offer whose turn it is.
+    """An offer heeds the reservations. Whether it borrows room that another is entitled to is
+    costlier to tell, so that is asked only of the offer whose turn it is.
     """
 
     def __init__(self, state: Cluster, now_ms: int) -> None:
@@ -29,15 +29,14 @@ class Offers:
         self._supply = Supply(state.ledger)
         self._too_big: set[Hashable] = set()  # admissions only take room, so these stay so
         self._fresh: dict[Candidate, Head] = {}  # made since the last admission
-        # Leaves whose offers heed what is kept for others. A lone one's turn is sure to come.
-        self._careful = set(state.lines.heads) if self._leaves < 2 else set()
+        self._careful: set[TreeQueue] = set()  # leaves whose offers heed the entitled too
         self._behind: dict[int, set[TreeQueue]] = {}  # by the workload that room is kept for
         self._largest: dict[tuple[str, str], int] = {}
         self._node_asks: dict[Hashable, tuple[Need, Option, int] | None] = {}
 
     def first(self) -> Candidate | None:
         """The offer whose turn it is, with places that are the best ones as of now."""
-        if not any(map(self._supply.covers, self._state.lines.sizes)):
+        if not self._supply.covers_any(self._state.lines.sizes):
             return None
         while offer := self._turns.first(self._offer_of):
             leaf = offer.ask.leaf
@@ -54,8 +53,9 @@ class Offers:
         return self._leaves < 2
 
     def _stands(self, offer: Candidate) -> bool:
-        room = Fit(offer.places, offer.demand)
-        heeding = self._outlook.heeding_others(self._fresh[offer], offer.ask, room)
+        if not self._outlook.may_take_from_entitled(offer.ask, Fit(offer.places, offer.demand)):
+            return True
+        heeding = self._outlook.room_for(self._fresh[offer], offer.ask)
         if isinstance(heeding, Fit) and heeding.demand == offer.demand:
             offer.places = heeding.places
             return True
@@ -73,16 +73,17 @@ class Offers:
 
     def _offer_of(self, leaf: TreeQueue) -> Candidate | None:
         state, strict = self._state, leaf.manifest.strategy == "StrictFIFO"
-        judge = self._outlook.room_for if leaf in self._careful else self._outlook.fit_now
-        blocked = False
+        covers, blocked = self._supply.covers, False
         for head in heads_in_turn(state, self._outlook.usage, leaf):
             line = head.line
             if blocked and not claims_of(state, head):
                 continue
-            if not strict and (not self._supply.covers(line.least) or _kind(line) in self._too_big):
+            if not strict and (not covers(line.least) or _kind(line) in self._too_big):
                 continue
-            ask = ask_of(state, head)
-            room = judge(head, ask)
+            room: Fit | Behind | None = None if strict else self._outlook.crowded_out(head)
+            if room is None:
+                ask = ask_of(state, head)
+                room = self._outlook.room_for(head, ask, heeds_entitled=leaf in self._careful)
             if isinstance(room, Fit):
                 return self._offer(head, ask, room)
             for workload in room.workloads if room else ():

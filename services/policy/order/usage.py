@@ -8,7 +8,7 @@ from ....projections.cluster.past_usage import PastUsage
 from ....projections.cluster.tree import TreeQueue
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Usage:
     ledger: Ledger
     past: PastUsage | None = None  # None: as it is, whatever the `halfLife`
