@@ -19,6 +19,7 @@ Cells = dict[str, str]
 
 _GZIP = b"\x1f\x8b"
 _DELIMITERS = "|\t;,"
+_WHOLE_NUMBER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d{0,18})?([eE][-+]?\d{1,2})?", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _MISSING = ("", "nan", "na", "n/a", "null", "none", "unknown")
@@ -106,9 +107,11 @@ def _column_names(cells: list[str]) -> list[str]:
 
 
 def number(text: str, what: str) -> int | Fraction:
+    if _WHOLE_NUMBER.fullmatch(text):
+        return int(text)
     if not _NUMBER.fullmatch(text):
         raise Invalid(f"{what} is {text[:40]!r}, not a plain number")
-    return int(text) if text.lstrip("+-").isdigit() else Fraction(text)
+    return Fraction(text)
 
 
 def number_in(cells: Cells, column: str) -> int | Fraction:
