@@ -12,10 +12,11 @@ from .cancels import cancellable
 from .connection import Bus
 from .jetstream import RETRY_S, Declined, Unanswered, exchange, last_sequence
 from .retry import persist
-from .streams import probe_subject
+from .streams import ensure_streams, probe_subject
 from .tail import open_tail
 
 _ECHO_S = 2.0
+_GATHER_S = 0.02  # waking for each heartbeat costs more than reading it
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +44,7 @@ class Listener:
         probes = probe_subject(self._bus.subjects)
         after = 0
         while True:
-            present = await persist(
-                "reading heartbeats", lambda: last_sequence(self._bus, self._stream)
-            )
+            present = await persist("reading heartbeats", self._last_sequence)
             try:
                 async with open_tail(self._bus, self._stream, min(after, present)) as tail:
                     while True:
@@ -56,10 +55,15 @@ class Listener:
                             elif stored.body == self._probe:
                                 self._echoed.set()
                         after = tail.sequence
+                        await asyncio.sleep(_GATHER_S)
             except (Unanswered, Declined) as error:
                 log.info("reading heartbeats: %s", error)
                 self._broken = True
                 await asyncio.sleep(RETRY_S)
+
+    async def _last_sequence(self) -> int:
+        await ensure_streams(self._bus, only=self._stream)  # one in memory ends with its server
+        return await last_sequence(self._bus, self._stream)
 
     async def probe(self) -> bool:
         """Send a message the way that heartbeats go, and wait until it has been read.

@@ -1,5 +1,6 @@
 """A cluster's three streams and its bucket of secrets."""
 
+from functools import partial
 from typing import Any
 
 from .. import limits
@@ -24,27 +25,44 @@ def probe_subject(subjects: Subjects, prober: str = "queues") -> str:
     return f"{subjects.prefix}.probe.{prober}"
 
 
-async def ensure_streams(bus: Bus) -> None:
+async def ensure_streams(bus: Bus, only: str | None = None) -> None:
     """Create those that are missing. One that exists keeps what its admin has made of it."""
-    shared = {
-        "storage": "file",
-        "num_replicas": bus.connection.replicas,
-        # `Nats-Msg-Id` lets one publisher silence another, so it gets the least time allowed.
-        "duplicate_window": _SECOND_NS // 10,
-    }
     for config in _configs(bus.subjects):
         name = config["name"]
+        if only not in (None, name):
+            continue
         try:
             found = (await call(bus, f"STREAM.INFO.{name}"))["config"]
         except Declined as error:
             if error.code != NO_STREAM:
                 raise
-            found = (await call(bus, f"STREAM.CREATE.{name}", **shared, **config))["config"]
+            found = (await _create(bus, config))["config"]
         if found.get("subjects") != config["subjects"]:
             raise Invalid(
                 f"the stream {name} holds {found.get('subjects')}, not {config['subjects']}: "
                 "it belongs to something else, so give this cluster another prefix"
             )
+
+
+async def _create(bus: Bus, config: dict[str, Any]) -> dict[str, Any]:
+    create = partial(
+        call,
+        bus,
+        f"STREAM.CREATE.{config['name']}",
+        num_replicas=bus.connection.replicas,
+        # `Nats-Msg-Id` lets one publisher silence another, so it gets the least time allowed.
+        duplicate_window=_SECOND_NS // 10,
+        **config,
+    )
+    # Syncing heartbeats would be most of their cost. Replicas keep theirs on disk all the same,
+    # since one that restarts with nothing could be chosen to lead.
+    if config["name"] == bus.subjects.stream("HEARTBEATS") and bus.connection.replicas == 1:
+        try:
+            return await create(storage="memory")
+        except Declined as error:
+            if not error.out_of_room:  # an outside NATS may allow no streams in memory
+                raise
+    return await create(storage="file")
 
 
 def _configs(subjects: Subjects) -> list[dict[str, Any]]:
@@ -67,6 +85,7 @@ def _configs(subjects: Subjects) -> list[dict[str, Any]]:
             "name": subjects.stream("HEARTBEATS"),
             "subjects": [f"{subjects.prefix}.heartbeat.*", probe_subject(subjects, "*")],
             "max_age": 30 * _SECOND_NS,
+            "max_msgs_per_subject": 32,  # so that no agent can fill the server's memory
         },
         # Last, so that no request is acknowledged by a cluster that is half made.
         {
