@@ -117,7 +117,8 @@ class _Line:
 
     async def close(self) -> None:
         self._closing = True
-        with suppress(NatsError, OSError):
+        # If nats-py was closing too and gave up, it passes its own cancellation on to this task.
+        with cancellable(), suppress(NatsError, OSError, asyncio.CancelledError):
             async with asyncio.timeout(_CONNECT_TIMEOUT_S):
                 await self.nats.close()
 

@@ -175,3 +175,11 @@ async def test_somebody_elses_nats_takes_its_own_creds_file_and_client_certifica
         async with open_bus(Connection.resolve(), name="test") as bus:
             await ensure_streams(bus)
             assert (await bus.jetstream.publish("rota.request.lab.alice", b"{}")).seq == 1
+
+
+async def test_a_close_that_nats_py_gave_up_on_does_not_cancel_the_caller(connection):
+    async with open_bus(connection, name="test") as bus:
+        waiting = asyncio.create_task(bus.nats._transport.wait_closed())
+        await asyncio.sleep(0)
+        waiting.cancel()
+    assert not bus.nats.is_connected
