@@ -1,7 +1,7 @@
 """A commit: one writer's batch of facts, and the bytes that stand for it in the log."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
@@ -18,6 +18,7 @@ from .times import format_instant, parse_instant
 FORMAT = 1
 EMPTY_LOG_HASH = "0" * 64
 HEADERS = ("Rota-Format", "Rota-Time", "Rota-Basis", "Rota-Hash", "Rota-Request", "Rota-Cursor")
+_OPTIONAL = dict.fromkeys(("subject", "requestid", "asker", "traceparent"), NotRequired[str])
 
 
 @dataclass(slots=True)
@@ -44,22 +45,27 @@ class Record:
 
 def envelope(fact: type[Fact]) -> Any:
     """The type of the CloudEvent that carries `fact`."""
-    optional = ("subject", "requestid", "asker", "traceparent")
     attributes: dict[str, Any] = {
         "specversion": Literal["1.0"],
         "id": str,
         "source": str,
         "type": Literal[fact.type],
         "time": str,
-        **dict.fromkeys(optional, NotRequired[str]),
+        **_OPTIONAL,
         "data": fact,
     }
     return TypedDict(f"{fact.__name__}Event", attributes)  # type: ignore[operator]
 
 
+def _as_read(fact: type[Fact]) -> Any:
+    """Of its envelope, only what the fold needs. The log's hash vouches for the rest."""
+    attributes = {"type": Literal[fact.type], **_OPTIONAL, "data": fact}
+    return TypedDict(f"{fact.__name__}AsRead", attributes)  # type: ignore[operator]
+
+
 @cache
-def _events() -> TypeAdapter[list[dict[str, Any]]]:
-    any_event: Any = reduce(or_, map(envelope, FACT_TYPES.values()))
+def _events(shape: Callable[[type[Fact]], Any]) -> TypeAdapter[list[dict[str, Any]]]:
+    any_event: Any = reduce(or_, map(shape, FACT_TYPES.values()))
     return TypeAdapter(list[Annotated[any_event, Field(discriminator="type")]])
 
 
@@ -90,14 +96,14 @@ def encode_commit(commit: Commit) -> Record:
     headers = dict(zip(HEADERS, map(str, values), strict=False))
     if commit.request_cursor:
         headers["Rota-Cursor"] = commit.request_cursor
-    body = _events().dump_json(events, exclude_defaults=True)
+    body = _events(envelope).dump_json(events, exclude_defaults=True)
     return Record(commit.position, commit.writer, headers, body)
 
 
 def decode_facts(body: bytes) -> list[Fact]:
     """The facts in a JSON array of their CloudEvents."""
     facts = []
-    for event in _events().validate_json(body):
+    for event in _events(_as_read).validate_json(body):
         fact = event["data"]
         fact.subject = event.get("subject", "")
         if "asker" in event:

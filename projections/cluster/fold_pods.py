@@ -52,14 +52,16 @@ def admitted(state: Cluster, fact: facts.Admitted, time_ms: int) -> None:
 
 
 def _live_pods(state: Cluster, workload_id: int, ids: tuple[int, ...]) -> list[Pod]:
-    pods = map(state.pods.get, dict.fromkeys(ids))
+    pods = map(state.pods.get, ids if len(ids) == 1 else dict.fromkeys(ids))
     return [pod for pod in pods if pod and pod.workload_id == workload_id]
 
 
 def _owner(state: Cluster, pods: list[Pod]) -> Workload | None:
     """The workload of some pods, ready to be changed, unless they are strays."""
-    own = next((pod for pod in pods if not pod.stray), None)
-    return state.edit(state.workloads[own.workload_id]) if own else None
+    for pod in pods:
+        if not pod.stray:
+            return state.edit(state.workloads[pod.workload_id])
+    return None
 
 
 def started(state: Cluster, fact: facts.Started, time_ms: int) -> None:

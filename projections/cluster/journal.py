@@ -11,7 +11,8 @@ Record = TypeVar("Record")
 
 
 @cache
-def _reader(kind: type) -> Callable[[Any], tuple[Any, ...]]:
+def fields_of(kind: type) -> Callable[[Any], tuple[Any, ...]]:
+    """Reads a slotted dataclass as the arguments that would make it."""
     return attrgetter(*vars(kind)["__slots__"])
 
 
@@ -51,7 +52,7 @@ class Journal:
         """Call before assigning to the fields of a slotted dataclass."""
         if self.recording:
             kind: type = record.__class__
-            self._steps.append((record.__init__, _reader(kind)(record)))  # type: ignore[misc]
+            self._steps.append((record.__init__, fields_of(kind)(record)))  # type: ignore[misc]
         return record
 
     def put(self, mapping: MutableMapping[Key, Value], key: Key, value: Value) -> None:

@@ -89,18 +89,18 @@ def lines_of(workload: Workload, config: Config) -> tuple[Line, ...]:
     if workload.stop or workload.held:
         return ()
     if workload.leaf is not None:
-        leaf = config.leaf(workload.leaf)
         shapes: list[Shape] = [
             (need_of(pod_set, 1, 1),)
             for pod_set in workload.pod_sets
             if pod_set.elastic and workload.pods and workload.missing(pod_set) > 0
         ]
+        leaf = config.leaf(workload.leaf) if shapes else None
     elif workload.open_waits or workload.unmet or workload.backoff_until_ms is not None:
         return ()
     else:
         leaf = config.resolve(workload.namespace, workload.queue)
         shapes = [gang_of(workload)]
-    if not shapes or leaf is None or leaf.held_by:
+    if leaf is None or leaf.held_by:
         return ()
     local = config.local_queue(workload.namespace, workload.queue)
     if local and local.state in ("held", "evicting"):

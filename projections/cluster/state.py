@@ -125,8 +125,10 @@ class Cluster:
 
     def edit(self, workload: Workload) -> Workload:
         """Call before changing a workload or its pods, and `refile` afterwards."""
-        self.journal.on_undo(self.refile, workload)
-        return self.journal.save(workload)
+        if self.journal.recording:
+            self.journal.on_undo(self.refile, workload)
+            self.journal.save(workload)
+        return workload
 
     def refile(self, workload: Workload) -> None:
         live = workload.id in self.workloads
@@ -143,7 +145,8 @@ class Cluster:
         if not pod.stray:
             self.workloads[pod.workload_id].pods[pod.id] = pod
         self.agenda.add_pod(pod)
-        self._note_desertion(pod.place.node)
+        if pod.place.node not in self.nodes:
+            self._note_desertion(pod.place.node)
         if self._ledger is not None:
             self._ledger.add_pod(pod)
 
@@ -153,7 +156,8 @@ class Cluster:
         if not pod.stray:
             del self.workloads[pod.workload_id].pods[pod.id]
         self.agenda.remove_pod(pod)
-        self._note_desertion(pod.place.node)
+        if self.deserted:
+            self._note_desertion(pod.place.node)
         if self._ledger is not None:
             self._ledger.remove_pod(pod)
 

@@ -119,7 +119,10 @@ class Workload:
         return tuple(each for each in self.spec.after if (each.id, each.state) in waits)
 
     def pod_set(self, name: str) -> PodSetSpec | None:
-        return next((pod_set for pod_set in self.pod_sets if pod_set.name == name), None)
+        for pod_set in self.pod_sets:
+            if pod_set.name == name:
+                return pod_set
+        return None
 
     def staying(self, pod_set: str | None = None) -> list[Pod]:
         """Its pods, or those of one set, that have not been told to stop; oldest first."""

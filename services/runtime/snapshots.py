@@ -4,6 +4,7 @@ The services of one machine fold the same state, so they share one file, and tak
 """
 
 import asyncio
+import copyreg
 import fcntl
 import gc
 import hashlib
@@ -11,17 +12,23 @@ import logging
 import os
 import pickle
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 from ... import events
 from ...events.bus.connection import Bus
 from ...events.bus.log import Log
 from ...events.bus.retry import persist
 from ...events.commits import Commit
+from ...events.facts import Asker
 from ...projections import cluster
+from ...projections.cluster.journal import fields_of
 from ...projections.cluster.state import Cluster
+from ...projections.cluster.workloads import EndedWorkload, Holder, Pod, Workload
 from .chain import Chain
 from .forking import in_child
 
@@ -33,8 +40,27 @@ _HEAD_BYTES = 64 + 64 + 20  # code version, checksum, position
 log = logging.getLogger(__name__)
 
 
+def _as_tuple(record: Any) -> Any:
+    return tuple.__new__, (type(record), tuple(record))
+
+
+def _as_arguments(record: Any) -> Any:
+    return record.__class__, fields_of(record.__class__)(record)
+
+
+# What there is most of is stored as bare values, which load faster.
+_REDUCERS: dict[type, Callable[[Any], Any]] = {
+    **dict.fromkeys((EndedWorkload, Holder, Asker), _as_tuple),
+    **dict.fromkeys((Workload, Pod), _as_arguments),
+}
+
+
 def dump_state(state: Cluster, chain: Chain) -> bytes:
-    body = pickle.dumps((state, chain), pickle.HIGHEST_PROTOCOL)
+    file = BytesIO()
+    pickler = pickle.Pickler(file, pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = copyreg.dispatch_table | _REDUCERS
+    pickler.dump((state, chain))
+    body = file.getvalue()
     return _code_version() + _checksum(body) + b"%020d" % state.position + body
 
 
