@@ -40,6 +40,8 @@ def parse_quantity(resource: str, value: object) -> int:
 
 @lru_cache(maxsize=4096)
 def _parse(resource: str, text: str) -> int:
+    if text.isascii() and text.isdigit() and len(text) < len(str(limits.QUANTITY)):
+        return int(text) * base_units(resource)  # with no fractions, which are slow
     match = _QUANTITY.fullmatch(text)
     if not match:
         raise Invalid(f"{text[:60]!r} is not a quantity of {resource}; write 2, 500m or 16Gi")

@@ -1,6 +1,7 @@
 """A workload, as its owner writes it."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
@@ -20,6 +21,7 @@ from .values import (
     Resources,
     Text,
     Token,
+    check_name,
 )
 
 Milestone = Literal["started", "succeeded", "failed", "ended"]
@@ -74,6 +76,16 @@ class After(Model):
     state: Milestone = "succeeded"
 
 
+@lru_cache(maxsize=limits.DEPENDENCIES)
+def _bare_after(name: str) -> After:
+    return After(name=check_name(name))
+
+
+def _after_entry(value: object) -> object:
+    """The workloads of one message often wait for the same ones, and so share an entry for each."""
+    return _bare_after(value) if isinstance(value, str) else named("name")(value)
+
+
 class Together(Model):
     label: Key
     required: StrictBool = True
@@ -125,7 +137,7 @@ class Workload(Model):
     held: StrictBool = False
     after: (
         Annotated[
-            FailFastList[Annotated[After, BeforeValidator(named("name"))]],
+            FailFastList[Annotated[After, BeforeValidator(_after_entry)]],
             Field(max_length=limits.DEPENDENCIES),
         ]
         | None

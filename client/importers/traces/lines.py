@@ -22,6 +22,7 @@ _DELIMITERS = "|\t;,"
 _WHOLE_NUMBER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d{0,18})?([eE][-+]?\d{1,2})?", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_TOO_MANY_LINES = f"a trace has at most {limits.TRACE_ROWS} lines"
 _MISSING = ("", "nan", "na", "n/a", "null", "none", "unknown")
 
 
@@ -32,13 +33,22 @@ class TraceLines:
         self._file = file
         self.number = 0
 
+    def count_ahead(self) -> None:
+        """Reading millions of rows takes minutes, and counting them a moment."""
+        lines = 0
+        while "\n" in (text := self._file.read(2**20)) and "\0" not in text:
+            if (lines := lines + text.count("\n")) > limits.TRACE_ROWS:
+                self.number = limits.TRACE_ROWS + 1
+                raise Invalid(_TOO_MANY_LINES)
+        self._file.seek(0)
+
     def __iter__(self) -> Iterator[str]:
         while line := self._file.readline(limits.TRACE_LINE_LENGTH + 1):
             self.number += 1
             if len(line) > limits.TRACE_LINE_LENGTH:
                 raise Invalid(f"is longer than the limit of {limits.TRACE_LINE_LENGTH} characters")
             if self.number > limits.TRACE_ROWS:
-                raise Invalid(f"a trace has at most {limits.TRACE_ROWS} lines")
+                raise Invalid(_TOO_MANY_LINES)
             if "\0" in line:
                 raise Invalid("is not UTF-8 text; save the file as UTF-8")
             if line := line.strip(" \n"):
@@ -49,11 +59,14 @@ class TraceLines:
 def trace_lines(path: FileName) -> Iterator[TraceLines]:
     """Any `Invalid` raised while the lines are read gains the file's name and the line."""
     with opened(path) as file:
+        can_reread = file.seekable() and file.tell() == 0
         if cast(BufferedReader, file).peek(2).startswith(_GZIP):
             file = cast(BufferedReader, gzip.GzipFile(fileobj=file))
         # Old logs have Latin-1 in their comments and job names, which a replay never uses.
         lines = TraceLines(TextIOWrapper(file, encoding="utf-8-sig", errors="replace"))
         try:
+            if can_reread:
+                lines.count_ahead()
             yield lines
         except (Invalid, csv.Error) as error:
             raise Invalid(f"{shown(path)}:{max(lines.number, 1)}: {error}") from None
