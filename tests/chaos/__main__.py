@@ -1,6 +1,6 @@
 """Kill -9 and SIGSTOP services, agents and NATS leaders at random, under load.
 
-python -m tests.chaos --faults 100
+python -m tests.chaos --kills 100
 """
 
 import argparse
@@ -11,6 +11,7 @@ import shutil
 import statistics
 import tempfile
 from collections import defaultdict
+from itertools import count
 from pathlib import Path
 
 from rota.events.facts import Preempted
@@ -25,7 +26,7 @@ BLACKOUT_EVERY = 50
 def choose(dice, faults, number):
     if number % BLACKOUT_EVERY == BLACKOUT_EVERY // 2:
         return "SIGKILL all of NATS", faults.black_out()
-    how = dice.choice([KILL, KILL, STOP])
+    how = dice.choice([KILL, KILL, KILL, KILL, STOP])
     kind = dice.choice([*WRITERS, *WRITERS, "api", "agent", "agent", "NATS", "NATS", "NATS"])
     if kind in WRITERS:
         return f"{how.name} {kind}", faults.hit_decider(kind, how)
@@ -36,12 +37,14 @@ def choose(dice, faults, number):
     return f"{how.name} {kind}", faults.hit_for_a_second(name, how)
 
 
-async def main(count, seed, per_second):
+async def main(kills, seed, per_second):
     dice, stalls_s = random.Random(seed), defaultdict(list)
     folder = Path(tempfile.mkdtemp(prefix="rota-chaos-"))
     print(f"seed {seed}; if a check fails, the logs stay in {folder}")
     async with open_trial(folder, SERVICES, per_second) as trial:
-        for number in range(1, count + 1):
+        for number in count(1):
+            if sum(len(stalls_s[name]) for name in stalls_s if KILL.name in name) == kills:
+                break
             await asyncio.sleep(dice.random())
             name, fault = choose(dice, trial.faults, number)
             print(f"{number:4} {name:24}", end="", flush=True)
@@ -60,9 +63,9 @@ async def main(count, seed, per_second):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--faults", type=int, default=100)
+parser.add_argument("--kills", type=int, default=100, help="pauses come on top")
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 parser.add_argument("--per-second", type=float, default=20, help="jobs submitted")
 flags = parser.parse_args()
 logging.disable(logging.WARNING)  # this process, too, keeps losing NATS
-asyncio.run(main(flags.faults, flags.seed, flags.per_second))
+asyncio.run(main(flags.kills, flags.seed, flags.per_second))

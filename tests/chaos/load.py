@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 from collections import Counter
+from signal import SIGKILL
 
 import psutil
 
@@ -53,7 +54,8 @@ class Load:
         await rig.stop(self._steady)
         await asyncio.gather(*self._sending)
         await rig.ask("workload.cancel", {"name": "none"})  # answered after all of the submits
-        await rig.until(lambda: len(rig.state.workloads) == 2)
+        live = rig.state.workloads.values()
+        await rig.until(lambda: len(live) == 2 and all(workload.pods for workload in live))
 
     def check(self):
         rig = self._rig
@@ -68,6 +70,8 @@ class Load:
         for kind in (facts.Preempted, facts.Requeued, facts.Stopping):
             evicted = [f for f in rig.facts(kind) if getattr(f, "cause", None) != "Error"]
             assert {request_of[fact.id] for fact in evicted} <= {"hog"}, evicted
+        killed = [fact for fact in rig.facts(facts.Released) if fact.exit_code == 128 + SIGKILL]
+        assert killed == [], "a pod was not told to stop"
 
         pods = {p.id: request_of[f.id] for f in rig.facts(facts.Admitted) for p in f.pods}
         runs = self._runs()
@@ -79,13 +83,13 @@ class Load:
             assert psutil.Process(pid).cmdline() == ["sleep", "9999"]
 
     async def _keep_submitting(self):
+        preempted = None
         for number in self._numbers:
-            # An urgent job comes only when it would have to preempt.
-            duel = [w for w in self._rig.state.workloads.values() if w.queue == "duel"]
-            urgent = len(duel) == 1 and duel[0].pods
             keys = {"nodeSelector": {"node": AGENTS[number % 2]}}
-            if urgent and not self._sending:
-                keys = {"queue": "duel", "priority": 9}
+            # One urgent job for each attempt of the hog's, so that each has to preempt.
+            hog = self._rig.state.find("lab/hog")
+            if hog.pods and hog.attempt != preempted:
+                keys, preempted = {"queue": "duel", "priority": 9}, hog.attempt
             self._sending.add(sending := asyncio.create_task(self._submit_short(number, keys)))
             sending.add_done_callback(self._sent)
             await asyncio.sleep(self._every_s)
