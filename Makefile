@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# An install from a wheel has bytecode, so give this one the same.
+COMPILE := $(BIN)/python -m compileall -q events projections services simulator client cli
 
 .PHONY: demo test lint long-test faults chaos bench
 
@@ -20,10 +22,11 @@ faults: .venv/installed
 	$(BIN)/rota simulate --seed 0 --seeds 10000
 
 chaos: .venv/installed-dev
-	$(BIN)/python -m tests.chaos --faults 100
+	$(BIN)/python -m tests.chaos --kills 100
 
 bench: .venv/installed-dev
 	@$(BIN)/pip install -q -e '.[bench]'
+	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ROWS)
 
 $(BIN)/pip:
@@ -32,11 +35,13 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing rota into .venv" >&2
 	@$(BIN)/pip install -q -e .
+	@$(COMPILE)
 	@$(BIN)/python -m rota.events.bus.binary >/dev/null
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	@echo "Installing rota and its test tools into .venv" >&2
 	@$(BIN)/pip install -q -e '.[dev]'
+	@$(COMPILE)
 	@$(BIN)/python -m rota.events.bus.binary >/dev/null
 	@touch $@ .venv/installed
