@@ -65,7 +65,12 @@ def promised(state: Cluster) -> Prospect:
     """With every claim met. It is shared, so fork it to change it."""
     prospect: Prospect | None = state.scratch.get(promised)
     if prospect is None:
-        prospect = state.scratch[promised] = Prospect.after_stops(state)
-        for claim in claims(state):
+        open_claims = claims(state)
+        if open_claims or state.agenda.stopping:
+            prospect = Prospect.after_stops(state)
+        else:
+            prospect = Prospect(state.ledger, set())  # which is quicker to read than a fork
+        for claim in open_claims:
             prospect.keep_promise(state, claim)
+        state.scratch[promised] = prospect
     return prospect

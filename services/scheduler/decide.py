@@ -11,9 +11,9 @@ from .offers import Offers
 
 def decide(state: Cluster, now_ms: int) -> Decision:
     draft, is_complete = Draft(state, now_ms), True
-    if state.lines.heads and Supply(state.ledger).covers_any(state.lines.sizes):
+    if state.lines.heads and (supply := Supply(state.ledger)).covers_any(state.lines.sizes):
         with state.trial():
-            offers = Offers(state, now_ms)
+            offers = Offers(state, now_ms, supply)
             while not draft.is_full and (offer := offers.first()):
                 draft.add(admission(state, offer))
                 offers.taken(offer)

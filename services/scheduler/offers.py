@@ -20,13 +20,14 @@ class Offers:
     costlier to tell, so that is asked only of the offer whose turn it is.
     """
 
-    def __init__(self, state: Cluster, now_ms: int) -> None:
+    def __init__(self, state: Cluster, now_ms: int, supply: Supply) -> None:
+        """For a `supply` that covers something that waits."""
         self._state = state
         self._outlook = Outlook(state, now_ms)
         self.retry_times_ms = self._outlook.retry_times_ms
         self._turns = Turns(state, self._outlook.usage)
         self._leaves = len(state.lines.heads)
-        self._supply = Supply(state.ledger)
+        self._supply, self._has_room = supply, True
         self._too_big: set[Hashable] = set()  # admissions only take room, so these stay so
         self._fresh: dict[Candidate, Head] = {}  # made since the last admission
         self._careful: set[TreeQueue] = set()  # leaves whose offers heed the entitled too
@@ -36,9 +37,7 @@ class Offers:
 
     def first(self) -> Candidate | None:
         """The offer whose turn it is, with places that are the best ones as of now."""
-        if not self._supply.covers_any(self._state.lines.sizes):
-            return None
-        while offer := self._turns.first(self._offer_of):
+        while self._has_room and (offer := self._turns.first(self._offer_of)):
             leaf = offer.ask.leaf
             if offer in self._fresh:
                 if leaf in self._careful or self._stands(offer):
@@ -63,9 +62,12 @@ class Offers:
 
     def taken(self, offer: Candidate) -> None:
         leaf = offer.ask.leaf
+        self._supply.clear()
+        self._has_room = self._supply.covers_any(self._state.lines.sizes)
+        if not self._has_room:
+            return
         self._outlook.changed(leaf)
         self._fresh.clear()
-        self._supply.clear()
         if len(self._state.lines.heads) > 1 and (tight := self._tight_queue(offer)):
             self._turns.forget_below(tight)
         for changed in (leaf, *self._behind.pop(offer.ask.workload.id, ())):

@@ -88,16 +88,16 @@ class CheapestNode:
                 if sum(held) < short:
                     return None
                 fewest = max(fewest, -(-short // max(held)))
-        everyone = self._claim.state.workloads
-        workloads = [everyone[pod.workload_id] for pod in pods]
-        several = [workload for workload in workloads if len(workload.pods) > 1]
-        if not several:
-            wholes = fewest
-        else:
-            wholes = not any(pod_set.elastic for each in several for pod_set in each.pod_sets)
-        youngest = sorted([pod.admitted_ms for pod in pods])[-fewest:]
-        lowest = min([workload.priority for workload in workloads])
-        return wholes, lowest, fewest, fewest * self._claim.now_ms - sum(youngest)
+        everyone, wholes, lowest, admitted_ms = self._claim.state.workloads, fewest, inf, []
+        for pod in pods:
+            workload = everyone[pod.workload_id]
+            admitted_ms.append(pod.admitted_ms)
+            if workload.priority < lowest:
+                lowest = workload.priority
+            if wholes and len(workload.pods) > 1:
+                wholes = not any(pod_set.elastic for pod_set in workload.pod_sets)
+        admitted_ms.sort()
+        return wholes, lowest, fewest, fewest * self._claim.now_ms - sum(admitted_ms[-fewest:])
 
     def _victims_on(self, name: str) -> list[Victim] | None:
         claim, pattern, trial = self._claim, self._pattern, self._prospect.fork()

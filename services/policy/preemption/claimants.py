@@ -40,7 +40,10 @@ def lacks_a_claim(state: Cluster, head: Head) -> bool:
 def is_owed_anything(ledger: Ledger, leaf: TreeQueue) -> bool:
     """Whether it, or a queue above it, has less than its guarantee of anything."""
     used = ledger.used
-    return any(used[account] < account.guarantee for account in guaranteed(ledger, leaf))
+    for account in guaranteed(ledger, leaf):  # noqa: SIM110 (a loop is twice as quick)
+        if used[account] < account.guarantee:
+            return True
+    return False
 
 
 def guaranteed(ledger: Ledger, leaf: TreeQueue) -> list[Account]:

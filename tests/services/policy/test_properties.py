@@ -11,6 +11,7 @@ from rota.projections.cluster.lines import Head
 from rota.services.policy.draft import Draft
 from rota.services.policy.fit import ask_of, fit
 from rota.services.policy.prospect import Prospect, claims
+from rota.services.policy.quota import Supply
 from rota.services.policy.why import Reasons
 from rota.services.preemptor import decide as preemptor
 from rota.services.scheduler import decide as scheduler
@@ -82,7 +83,7 @@ def test_remembered_offers_give_the_same_turns_as_asking_every_leaf_anew(random)
         ):
             return
         with state.trial():
-            while state.lines.heads and (offer := Offers(state, commit.time_ms).first()):
+            while offer := Offers(state, commit.time_ms, Supply(state.ledger)).first():
                 plain.add(scheduler.admission(state, offer))
         assert quick.facts == plain.facts[: len(quick.facts)]
         assert bool(quick.facts) == bool(plain.facts)
