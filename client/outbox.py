@@ -15,6 +15,8 @@ from ..events.errors import Invalid, Refused, RotaError
 
 Event = dict[str, Any]
 _ROOM_BYTES = limits.MESSAGE_BYTES - 1  # each request counts one more, for its comma or bracket
+_WORTH_A_MESSAGE = 50
+_GATHER_S = 0.01
 _COSTLY_KEYS = ("array", "after", "manifests")
 
 # How the refusals begin that are about a message, and not about the request that they answer.
@@ -96,6 +98,9 @@ class Outbox:
             except RotaError as error:
                 failure = error
             self._on_sent([event["id"] for event in events], failure)
+            # Each message costs the cluster a sync, so a steady trickle waits for company.
+            if 0 < len(self._waiting) < _WORTH_A_MESSAGE:
+                await asyncio.sleep(_GATHER_S)
 
     def _take_message(self) -> list[Event]:
         while self._again:
