@@ -95,15 +95,17 @@ class Turns:
             self._stale.setdefault(queue.parent, set()).add(queue)
             queue = queue.parent
 
-    def forget_below(self, queue: TreeQueue) -> None:
+    def forget_below(self, queue: TreeQueue, is_spoiled: Callable[[Candidate], bool]) -> None:
         """A child that had no candidate is not asked again."""
         self.forget(queue)
         if queue not in self._heaps:
             for child in self._busy.get(queue, ()):
-                self.forget_below(child)
+                self.forget_below(child, is_spoiled)
         for entry in self._heaps.get(queue, ()):
-            if self._latest[entry.child] is entry and (entry.candidate or entry.child.children):
-                self.forget_below(entry.child)
+            _, _, child, candidate = entry
+            is_current = self._latest[child] is entry
+            if is_current and (child.children or (candidate and is_spoiled(candidate))):
+                self.forget_below(child, is_spoiled)
 
     def _first(self, queue: TreeQueue, candidate_of: CandidateOf) -> Candidate | None:
         lines = self._state.lines

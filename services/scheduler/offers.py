@@ -10,7 +10,7 @@ from ..policy.flavors import Option
 from ..policy.outlook import Behind, Outlook
 from ..policy.placement import place
 from ..policy.preemption.claimants import claims_of
-from ..policy.quota import Supply
+from ..policy.quota import Supply, fits_quota
 from ..policy.turns import Candidate, Turns
 from ..policy.users import heads_in_turn
 
@@ -68,8 +68,8 @@ class Offers:
             return
         self._outlook.changed(leaf)
         self._fresh.clear()
-        if len(self._state.lines.heads) > 1 and (tight := self._tight_queue(offer)):
-            self._turns.forget_below(tight)
+        if len(self._state.lines.heads) > 1:
+            self._forget_spoiled(offer)
         for changed in (leaf, *self._behind.pop(offer.ask.workload.id, ())):
             self._turns.forget(changed)
 
@@ -111,8 +111,8 @@ class Offers:
             self._node_asks[need, option.node_flavor, count] = need, option, count
         return offer
 
-    def _tight_queue(self, taken: Candidate) -> TreeQueue | None:
-        """The highest queue under which some other offer may have stopped fitting."""
+    def _forget_spoiled(self, taken: Candidate) -> None:
+        """Other offers may have stopped fitting: anywhere, or under a queue that is near a cap."""
         ledger, leaf = self._state.ledger, taken.ask.leaf
         if (
             leaf.capped_path
@@ -122,7 +122,8 @@ class Offers:
             )
         ):
             self._node_asks.clear()
-            return leaf.path[-1]
+            self._turns.forget_below(leaf.path[-1], lambda offer: True)
+            return
         tight = [
             above.queue
             for account in taken.demand
@@ -131,7 +132,9 @@ class Offers:
             )
             if above.ceiling is not None and ledger.load(above) + rise > above.ceiling
         ]
-        return min(tight, key=lambda queue: len(queue.path), default=None)
+        if tight:
+            highest = min(tight, key=lambda queue: len(queue.path))
+            self._turns.forget_below(highest, lambda offer: not fits_quota(ledger, offer.demand))
 
 
 def _kind(line: Line) -> Hashable:
