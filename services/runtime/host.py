@@ -25,6 +25,8 @@ STANDBY_S = 1.0
 """An instance that sees a rival's commit decides nothing for this long. No lease is needed: when
 two do decide at once, the fence lets only one through."""
 _LONGEST_SLEEP_S = 10  # towards a deadline, because the wall clock may jump meanwhile
+_BRIEF_S = 0.02
+_LONGEST_REST_S = 0.25
 _SKEW_MS = 5_000
 
 log = logging.getLogger(__name__)
@@ -76,10 +78,14 @@ class _Host:
             await desk.catch_up()
             if self._is_standby:
                 continue
+            began = time.monotonic()
             proposal = desk.propose(self._now_ms())
             if proposal.record:
                 await self._commit(desk, proposal, proposal.record)
             else:
+                # A long search that found nothing would take the CPU from those that admit.
+                if self._writer == "preemptor" and (took_s := time.monotonic() - began) > _BRIEF_S:
+                    await asyncio.sleep(min(2 * took_s, _LONGEST_REST_S))
                 await self._sleep(proposal.decision.wake_at_ms)
 
     async def _commit(self, desk: Desk, proposal: Proposal, record: Record) -> None:
