@@ -1,6 +1,7 @@
 """Waits, usage and preemptions, summed from the facts."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from math import ceil
@@ -113,7 +114,6 @@ def _span_ms(sums: _Sums) -> int:
 def _figures(sums: _Sums, offered: dict[str, int], seconds_per_ms: Fraction) -> dict[str, Any]:
     scale = float(seconds_per_ms)
     jobs = [(wait_ms * scale, run_ms * scale) for wait_ms, run_ms in sums.jobs]
-    waits = sorted(wait for wait, _ in jobs)
     slowdowns = [max(1, (wait + run) / max(run, SHORTEST_RUN_S)) for wait, run in jobs]
     return {
         "submitted": sums.submitted,
@@ -124,7 +124,11 @@ def _figures(sums: _Sums, offered: dict[str, int], seconds_per_ms: Fraction) -> 
         "resourceSeconds": {r: float(sums.held[r] * seconds_per_ms / WHOLE) for r in RESOURCES},
         "utilization": {r: sums.held[r] / offered[r] if offered[r] else 0.0 for r in RESOURCES},
         "makespanSeconds": float(_span_ms(sums) * seconds_per_ms),
-        "meanWaitSeconds": fmean(waits) if waits else 0.0,
-        "p95WaitSeconds": waits[ceil(0.95 * len(waits)) - 1] if waits else 0.0,
+        **wait_figures(wait for wait, _ in jobs),
         "meanBoundedSlowdown": fmean(slowdowns) if slowdowns else 1.0,
     }
+
+
+def wait_figures(waits_s: Iterable[float]) -> dict[str, float]:
+    waits = sorted(waits_s) or [0.0]
+    return {"meanWaitSeconds": fmean(waits), "p95WaitSeconds": waits[ceil(0.95 * len(waits)) - 1]}

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..events.commits import Commit
 from ..events.heartbeats import Heartbeat
-from ..events.requests import request_event
 from ..projections.cluster.state import Cluster
 from .invariants import Violation
 from .stand_ins import Errand, StandIns
@@ -29,13 +28,7 @@ class Stage(ABC):
         self._request_ids = count(1)
 
     def events(self, errands: Iterable[Errand]) -> list[dict[str, Any]]:
-        events = []
-        for errand in errands:
-            id = str(next(self._request_ids))
-            events.append(request_event(errand.type, errand.data, id, "rota/simulator"))
-            if errand.behaviour:
-                self.stand_ins.announce(id, errand.behaviour)
-        return events
+        return [self.stand_ins.announce(errand, str(next(self._request_ids))) for errand in errands]
 
     @property
     @abstractmethod

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..events import facts
 from ..events.commits import Commit
+from ..events.requests import request_event
 from ..projections.cluster.state import Cluster
 from ..projections.cluster.workloads import Pod
 
@@ -44,14 +45,17 @@ class StandIns:
         self._numbers = count()
         self._postponed: list[_Report] = []  # on silent nodes
 
-    def announce(self, request_id: str, behaviour: Behaviour) -> None:
-        self._announced[request_id] = behaviour
+    def announce(self, errand: Errand, request_id: str) -> dict[str, Any]:
+        """The event to send. What it submits will behave as the errand says."""
+        if errand.behaviour:
+            self._announced[request_id] = errand.behaviour
+        return request_event(errand.type, errand.data, request_id, "rota/simulator")
 
     def observe(self, state: Cluster, commit: Commit) -> None:
         for fact in commit.facts:
             if isinstance(fact, facts.Admitted):
                 self._admitted(state, fact, commit.time_ms)
-            elif isinstance(fact, facts.Stopping | facts.Preempted) and fact.pods:
+            elif isinstance(fact, (facts.Stopping, facts.Preempted)) and fact.pods:
                 obeys_ms = commit.time_ms + self._behaviour(state, fact.id).stops_after_ms
                 self._plan(min(obeys_ms, fact.deadline_ms), "finish", fact.id, 0, fact.pods, 143)
             elif isinstance(fact, facts.Ended):

@@ -101,9 +101,9 @@ class VirtualCluster(Stage):
 
     def _run(self, writer: Writer) -> bool:
         state, inbox, now_ms = self.state, self._inbox, self._now_ms
-        if writer == "queues":
-            self._sort_the_inbox()
-        if self._is_idle(writer):
+        has_news = writer == "queues" and self._sort_the_inbox()
+        # Having decided on this very state, a live one would sleep.
+        if not has_news and self._done_at.get(writer) == (state.position, now_ms):
             return False
         if self.log is None:
             state.journal.keeps_trials = True
@@ -127,22 +127,17 @@ class VirtualCluster(Stage):
             self._fold(commit)
         return commit is not None
 
-    def _is_idle(self, writer: Writer) -> bool:
-        """It has decided on this very state, as a live one would have before it slept."""
-        inbox = self._inbox
-        if writer == "queues" and (inbox.messages or inbox.heartbeats or inbox.silent):
-            return False
-        return self._done_at.get(writer) == (self.state.position, self._now_ms)
-
-    def _sort_the_inbox(self) -> None:
+    def _sort_the_inbox(self) -> bool:
+        """Whether anything is left in it."""
         state, inbox = self.state, self._inbox
         if inbox.messages:
             inbox.messages = [m for m in inbox.messages if m.sequence > state.last_request]
         if inbox.heartbeats:
             inbox.heartbeats = {n: b for n, b in inbox.heartbeats.items() if is_news(state, n, b)}
-        silent = self.stand_ins.silent_nodes
-        overdue = self._silence.overdue(state, self._now_ms)[0] if silent else ()
-        inbox.silent = [node for node in overdue if node in silent]
+        if (silent := self.stand_ins.silent_nodes) or inbox.silent:
+            overdue = self._silence.overdue(state, self._now_ms)[0] if silent else ()
+            inbox.silent = [node for node in overdue if node in silent]
+        return bool(inbox.messages or inbox.heartbeats or inbox.silent)
 
     def _fold(self, commit: Commit) -> None:
         fold(self.state, commit, already_tried=self.log is None)

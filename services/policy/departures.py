@@ -1,17 +1,18 @@
 """The order in which pods will end by themselves, and the cluster after each such moment."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count, groupby
 from math import inf
 from operator import itemgetter
-from typing import NamedTuple
 
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Pod
 from .prospect import Prospect
 
 
-class Moment(NamedTuple):
+@dataclass(slots=True)
+class Moment:
     """Moments are numbered from 0, which is now. One that is `for_ever` has no time."""
 
     number: int
@@ -45,10 +46,10 @@ class Departures:
         """A fork to work in. Pods newer than `last_pod` are taken to stay."""
         known = self._after.setdefault(last_pod, {0: self._promised})
         if moment.number not in known:
-            nearest = max(number for number in known if number < moment.number)
+            nearest = max([number for number in known if number < moment.number])
             known[moment.number] = prospect = known[nearest].fork()
-            for passed in self._moments[nearest + 1 : moment.number + 1]:
-                prospect.remove([pod for pod in passed.pods if pod.id <= last_pod])
+            passed = self._moments[nearest + 1 : moment.number + 1]
+            prospect.remove([pod for each in passed for pod in each.pods if pod.id <= last_pod])
         return known[moment.number].fork()
 
 

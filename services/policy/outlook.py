@@ -37,7 +37,6 @@ class Outlook:
         """When an answer could change with nothing but time."""
         self._last_pod = state.last_ids.pod
         self._due: set[TreeQueue] | None = None
-        self._entitlements = Entitlements(state, now_ms)
 
     def changed(self, leaf: TreeQueue) -> None:
         for name in ("backfill", "_claims", "_claimed"):
@@ -48,6 +47,10 @@ class Outlook:
     @property
     def promised(self) -> Prospect:
         return promised(self.state)
+
+    @cached_property
+    def _entitlements(self) -> Entitlements:
+        return Entitlements(self.state, self.now_ms)
 
     @cached_property
     def _claims(self) -> list[Reservation]:

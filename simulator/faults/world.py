@@ -7,7 +7,7 @@ from typing import Any
 
 from ...events.commits import Commit
 from ...events.heartbeats import Heartbeat
-from ...events.requests import RequestMessage, read_request, request_event
+from ...events.requests import RequestMessage, read_request
 from ...events.subjects import ADMIN, WRITERS, Writer
 from ...projections.cluster.fold import fold
 from ...projections.cluster.state import Cluster
@@ -54,12 +54,8 @@ class World:
         self._observers = (Invariants().check, self.witness.observe, self.stand_ins.observe)
 
     def ask(self, errands: list[Errand]) -> None:
-        events: list[dict[str, Any]] = []
-        for errand in errands:
-            id = str(len(self.sent) + len(events))
-            events.append(request_event(errand.type, errand.data, id, "rota/faults"))
-            if errand.behaviour:
-                self.stand_ins.announce(id, errand.behaviour)
+        numbered = enumerate(errands, start=len(self.sent))
+        events = [self.stand_ins.announce(errand, str(id)) for id, errand in numbered]
         self.sent += events
         self.post(events)
 

@@ -1,14 +1,12 @@
 """A comparison as one document: waits, utilization and preemptions, for each queue and for all."""
 
 from collections.abc import Sequence
-from math import ceil
-from statistics import fmean
 from typing import Any
 
 from ...events.manifests import identity
 from ...events.quantities import WHOLE
 from ...events.times import format_instant
-from ..results import RESOURCES
+from ..results import RESOURCES, wait_figures
 from ..timeline import Tally, Timeline
 from .recording import Comparison
 
@@ -40,7 +38,7 @@ def summarize(comparison: Comparison) -> dict[str, Any]:
 
 def _figures(timeline: Timeline, queues: Sequence[str]) -> dict[str, Any]:
     tallies = [timeline.queues.get(queue) or Tally() for queue in queues]
-    waits = sorted(wait_ms / 1000 for tally in tallies for wait_ms in tally.waited_ms.values())
+    waits = [wait_ms / 1000 for tally in tallies for wait_ms in tally.waited_ms.values()]
     held = {r: sum(timeline.area(r, queue) for queue in queues) for r in RESOURCES}
     return {
         "queued": len(waits),
@@ -48,6 +46,5 @@ def _figures(timeline: Timeline, queues: Sequence[str]) -> dict[str, Any]:
         "preemptions": sum(tally.preemptions for tally in tallies),
         "resourceSeconds": {r: held[r] / (1000 * WHOLE) for r in RESOURCES},
         "utilization": {r: held[r] / max(1, timeline.area(r, None)) for r in RESOURCES},
-        "meanWaitSeconds": fmean(waits) if waits else 0.0,
-        "p95WaitSeconds": waits[ceil(0.95 * len(waits)) - 1] if waits else 0.0,
+        **wait_figures(waits),
     }
