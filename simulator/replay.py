@@ -9,9 +9,10 @@ from ..events import facts
 from ..events.commits import Commit
 from ..events.errors import Refused
 from ..events.heartbeats import Heartbeat
-from ..events.manifests import DEFAULT, AnyManifest
+from ..events.manifests import DEFAULT, ROOT, AnyManifest, Queue, Settings, identity
 from ..events.times import format_duration, parse_duration
 from ..projections.cluster.state import Cluster
+from ..projections.cluster.tree import RESERVE_AFTER_MS
 from .results import Results
 from .stage import Stage
 from .stand_ins import Behaviour, Errand
@@ -21,7 +22,7 @@ _TIMES = {"halfLife", "reserveAfter", "minRuntime", "after", "gracePeriod", "per
 
 
 class Replay:
-    """Every time of the trace and of the config is divided by `speed`."""
+    """Every time of the trace and of the config is divided by `speed`, but for `nodeTimeout`."""
 
     def __init__(self, stage: Stage, trace: Trace, speed: float = 1) -> None:
         self._stage, self._trace, self._speed = stage, trace, speed
@@ -55,8 +56,8 @@ class Replay:
 
     async def _set_up(self, config: Sequence[AnyManifest]) -> None:
         stage = self._stage
-        if config:
-            manifests = [self._sped_up(manifest.wire()) for manifest in config]
+        stated = [each.wire() for each in config] if self._speed == 1 else _with_defaults(config)
+        if manifests := list(map(self._sped_up, stated)):
             await stage.send(stage.events([Errand("config.apply", {"manifests": manifests})]))
         await stage.join(
             {
@@ -92,3 +93,21 @@ class Replay:
         if row.time_limit_ms:
             workload["timeLimit"] = format_duration(self._scaled_ms(row.time_limit_ms))
         return Errand("workload.submit", workload, Behaviour(self._scaled_ms(row.run_ms)))
+
+
+def _with_defaults(config: Sequence[AnyManifest]) -> list[dict[str, Any]]:
+    """With the times that hold where none is stated, so that they are sped up too."""
+    root, settings = Queue(kind="Queue", name=ROOT), Settings(kind="Settings")
+    defaults = {
+        identity(root): ("reserveAfter", RESERVE_AFTER_MS),
+        identity(settings): ("gracePeriod", settings.grace_period_ms),
+    }
+    given = set(map(identity, config))
+    manifests = []
+    for manifest in (*config, *(each for each in (root, settings) if identity(each) not in given)):
+        keys = manifest.wire()
+        if default := defaults.get(identity(manifest)):
+            key, default_ms = default
+            keys[key] = keys.get(key) or format_duration(default_ms)
+        manifests.append(keys)
+    return manifests

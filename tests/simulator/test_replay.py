@@ -4,6 +4,10 @@ import os
 import pytest
 
 from rota.cli.main import run
+from rota.client.importers.traces import read_trace
+from rota.events.manifests import Queue, Settings
+from rota.simulator.replay import Replay
+from rota.simulator.virtual import VirtualCluster
 
 EASY = "{kind: Queue, name: default, reserveAfter: 0s}"
 FIFO = "{kind: Queue, name: default, reserveAfter: never, strategy: StrictFIFO}"
@@ -29,7 +33,10 @@ def replay(capsys, tmp_path):
 def small_log(tmp_path):
     # submit, run, processors, requested time, group
     jobs = [(0, 100, 3, 100, 1), (10, 50, 4, 50, 1), (20, 80, 1, 80, 2), (20, 200, 1, 200, 2)]
-    jobs += [(30, 0, 1, 10, 1), (40, 10, 9, 10, 1)]
+    return log_of(tmp_path, [*jobs, (30, 0, 1, 10, 1), (40, 10, 9, 10, 1)])
+
+
+def log_of(tmp_path, jobs):
     rows = [
         f"{id} {at} -1 {run} {cpus} -1 -1 {cpus} {limit} -1 1 7 {group} -1 -1 -1 -1 -1"
         for id, (at, run, cpus, limit, group) in enumerate(jobs, 1)
@@ -62,6 +69,29 @@ def test_a_live_replay_through_separate_processes_comes_close(replay, small_log)
     found = replay(small_log, "--live", "--speed", "100", config=FIFO)
     assert (found["ended"], found["neverFits"]) == (4, 1)
     assert found["resourceSeconds"]["cpu"] >= 780
+
+
+def test_a_live_replay_ends_even_if_no_time_is_left_of_any_default(replay, small_log):
+    found = replay(small_log, "--live", "--speed", "1e9")
+    assert (found["ended"], found["skipped"], found["neverFits"]) == (4, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("config", "wait_s", "grace_ms"),
+    [
+        ([], 900 + 1000, 3_000),
+        ([Queue.parse({"kind": "Queue", "name": "root", "order": "fifo"})], 900 + 1000, 3_000),
+        ([Queue.parse({"kind": "Queue", "name": "root", "reserveAfter": "never"})], 2400, 3_000),
+        ([Settings.parse({"kind": "Settings", "gracePeriod": "0s"})], 900 + 1000, 0),
+    ],
+)
+async def test_speed_divides_the_default_times_too(tmp_path, config, wait_s, grace_ms):
+    # The wide job has waited for five minutes when the last comes, which must then not pass it.
+    jobs = [(0, 1000, 3, 1000, 1), (100, 500, 4, 500, 1), (500, 2000, 1, 2000, 1)]
+    cluster = VirtualCluster()
+    found = await Replay(cluster, read_trace(log_of(tmp_path, jobs)), speed=10).run(config)
+    assert found["meanWaitSeconds"] == pytest.approx(wait_s / 3)
+    assert cluster.state.config.settings.grace_period_ms == grace_ms
 
 
 @pytest.mark.parametrize("flags", [(), ("--at-once",)], ids=["timed", "at once"])
