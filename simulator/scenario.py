@@ -117,6 +117,8 @@ def _errands(step: Step, document: Document, index: int) -> list[Errand]:
     ]
     for number in range(len(step.submit or ())):
         errands += document.parse(_submits, ("steps", index, "submit", number))
+    if step.refused and not errands:
+        raise document.error(("steps", index), "this sends no request, so none can be refused")
     if len(errands) > limits.REQUESTS_PER_MESSAGE:
         cause = f"a step is one message, of at most {limits.REQUESTS_PER_MESSAGE} requests"
         raise document.error(("steps", index), cause)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from rota.events.errors import Invalid
 from rota.simulator.expectations import mismatches
 from rota.simulator.play import Play
 from rota.simulator.scenario import Expectation, read_scenario
@@ -51,3 +52,10 @@ async def test_a_word_that_looks_like_a_number_keeps_its_spelling(tmp_path):
     cluster = VirtualCluster()
     await Play(read_scenario(tmp_path / "story.yaml"), cluster).to_the_end()
     assert cluster.state.find("default/a").leaf == "007"
+
+
+@pytest.mark.parametrize("verb", ["submit", "update", "requeue", "cancel", "finish"])
+def test_a_step_that_sends_nothing_cannot_demand_a_refusal(tmp_path, verb):
+    (tmp_path / "story.yaml").write_text(f"about: x\nsteps:\n- {{{verb}: [], refused: true}}")
+    with pytest.raises(Invalid, match=r"story.yaml:3: .*sends no request"):
+        read_scenario(tmp_path / "story.yaml")
