@@ -18,6 +18,7 @@ from ..events.bus.streams import ensure_streams
 from ..events.commits import Record
 from ..events.errors import Invalid, Refused
 from ..events.exports import ExportWriter, read_export
+from ..events.plurals import counted
 from ..services.api.roll_call import call_the_roll
 from ..services.runtime.chain import Chain
 from .adapt import ConnectionFlags
@@ -57,7 +58,8 @@ async def verify(
             await replay(again.note)
         await replay(audit.check)
     audit.finish()
-    note(f"{audit.chain.position} commits, {audit.facts} facts: hashes and invariants hold.")
+    commits, facts = counted(audit.chain.position, "commit"), counted(audit.facts, "fact")
+    note(f"{commits}, {facts}: hashes and invariants hold.")
     if again:
         note(f"{again.confirmed} commits of the scheduler and the preemptor come out the same.")
     if earlier:
@@ -76,7 +78,7 @@ async def export(
         with _whole_or_not_at_all(file) as output:
             await replay(lambda record: output.write(lines.line(record)))
             output.write(lines.last_line())
-    note(f"Exported {lines.head} commits. The head hash is {lines.hash}")
+    note(f"Exported {counted(lines.head, 'commit')}. The head hash is {lines.hash}")
 
 
 @app.command("import")

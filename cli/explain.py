@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from ..events.plurals import counted
 from ..events.queries import Document, ExplainQuery
 from .adapt import ConnectionFlags
 from .moments import parse_at
@@ -55,7 +56,7 @@ def _show_list(title: str, lines: Iterable[str]) -> None:
 
 def _holder(holder: Document) -> str:
     count = holder["workloads"]
-    name = holder["name"] or f"{count} workload{'s' * (count > 1)} of other namespaces"
+    name = holder["name"] or f"{counted(count, 'workload')} of other namespaces"
     holds = ", ".join(f"{resource} {amount}" for resource, amount in holder["holds"].items())
     until = f"until {holder['until']}" if holder["until"] else "with no time limit"
     return f"{name} in {holder['queue']}: {holds}, {until}"

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ..events.manifests import DEFAULT
+from ..events.plurals import counted
 
 Data = dict[str, Any]
 
@@ -53,13 +54,13 @@ def _pairs(values: Data) -> str:
     return _some(f"{key} {value}" for key, value in values.items())
 
 
-def _pods(count: int) -> str:
-    return "1 pod" if count == 1 else f"{count} pods"
+def _pods(data: Data) -> str:
+    return counted(len(data["pods"]), "pod")
 
 
 def _places(data: Data) -> str:
     nodes = Counter(pod["node"] or "an external flavor" for pod in data["pods"])
-    return f"{_pods(len(data['pods']))} on {_some(nodes)}"
+    return f"{_pods(data)} on {_some(nodes)}"
 
 
 def _given(data: Data, *keys: str) -> list[str]:
@@ -87,16 +88,16 @@ _DETAILS: dict[str, Callable[[Data], list[str]]] = {
     "workload.queued": _queued,
     "workload.updated": lambda data: _given(data, *(key for key in data if key != "id")),
     "workload.admitted": lambda data: [*_given(data, "attempt", "queue"), _places(data)],
-    "workload.started": lambda data: [_pods(len(data["pods"]))],
+    "workload.started": lambda data: [_pods(data)],
     "workload.reserved": lambda data: [_places(data), *_given(data, "start")],
     "workload.unreserved": lambda data: [_said(data)],
     "workload.preempted": lambda data: [
-        f"{_pods(len(data['pods']))} for {data['claimant']}",
+        f"{_pods(data)} for {data['claimant']}",
         *_given(data, "rule"),
         _said(data),
     ],
     "workload.stopping": lambda data: [_said(data)],
-    "workload.released": lambda data: [_pods(len(data["pods"])), *_given(data, "exitCode")],
+    "workload.released": lambda data: [_pods(data), *_given(data, "exitCode")],
     "workload.requeued": lambda data: [_said(data), *_given(data, "backoffUntil")],
     "workload.ended": lambda data: [data["phase"], _said(data), *_given(data, "exitCode")],
     "node.joined": _node,

@@ -12,6 +12,7 @@ import typer
 from ..client.importers.config import read_config
 from ..client.importers.traces import read_trace
 from ..events.errors import Invalid, RotaError
+from ..events.plurals import counted
 from ..simulator.play import Failed, Play
 from ..simulator.replay import Replay
 from ..simulator.scenario import Scenario, read_scenario
@@ -143,9 +144,8 @@ async def _replay(
         stage.observers.append(lambda state, commit: advance(replay.results.ended))
         summary = await replay.run(config.manifests if config else (), at_once)
     if replay.rejections:
-        note(
-            f"{len(replay.rejections)} rows were refused, the first: {replay.rejections[0].message}"
-        )
+        rows = counted(len(replay.rejections), "row")
+        note(f"{rows} refused, the first: {replay.rejections[0].message}")
     return summary, timeline
 
 
@@ -157,4 +157,4 @@ def _search(seeds: range) -> None:
         for done, seed in enumerate(seeds, 1):
             commits += len(search(seed))
             advance(done)
-    show(f"ok   {len(seeds)} seeds from {seeds[0]}, {commits} commits")
+    show(f"ok   {counted(len(seeds), 'seed')} from {seeds[0]}, {commits} commits")

@@ -1,5 +1,6 @@
 """Caps on how much one user holds, and on how many workloads run."""
 
+from ...events.plurals import counted
 from ...events.quantities import format_quantity
 from ...events.shares import part_of
 from ...projections.cluster.ledger import Ledger
@@ -13,19 +14,20 @@ def running_limit(ledger: Ledger, leaf: TreeQueue, workload: Workload) -> str | 
     for queue in leaf.capped_path:
         cap = queue.manifest.max_running
         if cap is not None and (running := ledger.running(queue)) >= cap:
-            return f"the queue {queue.name} runs {running} workloads, and its maxRunning is {cap}"
+            return f"the queue {queue.name} {_runs(running)}, and its maxRunning is {cap}"
     holder = workload.holder
     cap = leaf.per_user.max_running if leaf.per_user else None
     if cap is not None and (running := ledger.running_of_user(leaf, holder.user)) >= cap:
-        return (
-            f"{holder.user} runs {running} workloads in {leaf.name}, and its perUser.maxRunning "
-            f"is {cap}"
-        )
+        return f"{holder.user} {_runs(running)} in {leaf.name}, and its perUser.maxRunning is {cap}"
     if holder.capped_array_id:
         running, cap = ledger.running_in_array(holder.capped_array_id), workload.spec.max_running
         if cap is not None and running >= cap:
-            return f"its array runs {running} workloads, and its maxRunning is {cap}"
+            return f"its array {_runs(running)}, and its maxRunning is {cap}"
     return None
+
+
+def _runs(count: int) -> str:
+    return f"runs {counted(count, 'workload')}"
 
 
 def user_limit(ledger: Ledger, leaf: TreeQueue, user: str, demand: Demand) -> str | None:

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from ...events.plurals import counted
 from ...events.quantities import describe_amounts, format_quantity
 from ...events.times import format_instant
 from ...projections.cluster.ledger import Ledger
@@ -81,7 +82,8 @@ class Reasons:
         workload, least = ask.workload, ask.at_least()
         if claimed := claims_of(state, head):
             pods = sum(len(victim.pods) for claim in claimed for victim in claim.fact.victims)
-            leaving = f"{pods} pods are being preempted" if pods else "pods are stopping"
+            victims = "1 pod is" if pods == 1 else f"{pods} pods are"
+            leaving = f"{victims} being preempted" if pods else "pods are stopping"
             return Why("Preempting", f"its room is reserved, and {leaving} to free it")
         if never_fits(state, ask):
             lacking = _lack(empty_cluster(state), least).message
@@ -212,8 +214,9 @@ def _no_room(ledger: Ledger, need: Need, option: Option) -> str:
     if roomy:
         rules = [f"at most {need.max_per_node} to a node"] if need.max_per_node else []
         rules += [f"all in one {need.together}"] if need.together else []
-        wanted = ", ".join([f"{need.least} pods of {each}", *rules])
-        return f"it needs {wanted}; {roomy} of {len(rooms)} nodes of {flavor} have room, too little"
+        wanted = ", ".join([f"{counted(need.least, 'pod')} of {each}", *rules])
+        nodes, have = counted(len(rooms), "node"), "has" if roomy == 1 else "have"
+        return f"it needs {wanted}; {roomy} of {nodes} of {flavor} {have} room, too little"
     closest = min(rooms[::-1], key=lambda room: len(pattern.lacking(room)))
     free = describe_amounts({name: max(0, closest.free.get(name, 0)) for name, _ in option.on_node})
     return (

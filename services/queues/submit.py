@@ -7,6 +7,7 @@ from ...events import limits, workloads
 from ...events.errors import Refused
 from ...events.facts import Dependency, PodSetSpec, Queued
 from ...events.models import suggestion
+from ...events.plurals import counted
 from ...events.times import format_duration
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.tree import TreeQueue
@@ -135,7 +136,7 @@ def check_backlog(state: Cluster, namespace: str, count: int) -> None:
     if pending + count > limits.PENDING_PER_NAMESPACE:
         raise Refused(
             "TooMany",
-            f"the namespace {namespace} has {pending} pending workloads; the limit is "
+            f"the namespace {namespace} has {counted(pending, 'pending workload')}; the limit is "
             f"{limits.PENDING_PER_NAMESPACE}",
         )
 
@@ -177,8 +178,8 @@ def check_queue(
             if more and pending + more > manifest.max_pending:
                 raise Refused(
                     "TooMany",
-                    f"the queue {queue.name} has {pending} pending workloads, and its maxPending "
-                    f"is {manifest.max_pending}",
+                    f"the queue {queue.name} has {counted(pending, 'pending workload')}, and its "
+                    f"maxPending is {manifest.max_pending}",
                 )
 
 

@@ -54,7 +54,7 @@ ANSWERS = [
     (ADA, "submit", "a", {"queue": "short", "timeLimit": "61m"}, "rejected TooLong: a timeLimit "
         "of 1h1m is above the 1h that the queue short allows"),
     (ADA, "submit", "a", {"queue": "right", "array": {"indexes": "1,2"}}, "rejected TooMany: the "
-        "queue dept has 1 pending workloads, and its maxPending is 2"),
+        "queue dept has 1 pending workload, and its maxPending is 2"),
     (ADA, "submit", "a", {"priority": "urgnet"}, "rejected NotFound: there is no PriorityClass "
         "'urgnet'; did you mean 'urgent'?"),
     (ADA, "submit", "a", {"after": ["nobody"]}, "rejected NotFound: after: there is no workload"),
