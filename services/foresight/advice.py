@@ -14,7 +14,7 @@ from ...events.queries import Document
 from ...events.requests import Update
 from ...events.times import format_duration, format_instant
 from ...projections.cluster.state import Cluster
-from ...projections.cluster.workloads import Workload
+from ...projections.cluster.workloads import Array, Workload
 from ..policy.draft import Draft
 from ..queues.caller import Caller
 from ..queues.submit import check_queue
@@ -31,14 +31,21 @@ class Idea(NamedTuple):
     update: dict[str, Any] | None = None
     flags: tuple[str, ...] = ()
     anew: Queued | None = None  # for what no update can change
+    target: Workload | Array | None = None  # of the update, if not the workload alone
 
 
 def advise(
-    state: Cluster, now_ms: int, workload: Workload, before_ms: int | None, cpu_s: float
+    state: Cluster,
+    now_ms: int,
+    workload: Workload,
+    asked_about: Workload | Array,
+    before_ms: int | None,
+    cpu_s: float,
 ) -> Iterator[Document]:
     """Of each kind of idea, the mildest that gives a start before `before_ms`."""
     give_up_s = thread_time() + cpu_s
-    for kind in list(_kinds(state, now_ms, workload)):
+    release = Idea("Once released", {"held": False}, target=asked_about)
+    for kind in [[release]] if workload.held else list(_kinds(state, now_ms, workload)):
         for idea in kind:
             left_s = min(give_up_s - thread_time(), cpu_s / TRIES_AT_LEAST)
             start_ms = _try(state, now_ms, workload, idea, before_ms, left_s)
@@ -48,9 +55,6 @@ def advise(
 
 
 def _kinds(state: Cluster, now_ms: int, workload: Workload) -> Iterator[list[Idea]]:
-    if workload.held:
-        yield [Idea("Once released", {"held": False})]
-        return
     yield list(_shorter(state, now_ms, workload))
     yield from _smaller(workload)
     if workload.index is None and _may_submit(state, workload, workload.queue):
@@ -163,7 +167,8 @@ def _try(
             draft.add(Ended(subject=workload.subject, id=id, phase="Cancelled"))
             draft.add(idea.anew)
         else:
-            update = Update.parse({"name": workload.subject, "id": id, **(idea.update or {})})
+            target = idea.target or workload
+            update = Update.parse({"name": target.subject, "id": target.id, **(idea.update or {})})
             if ask(draft, _owner(workload), update).type != "rota.workload.updated":
                 return None
         try:
@@ -174,7 +179,8 @@ def _try(
 
 
 def _document(workload: Workload, idea: Idea, start_ms: int, now_ms: int) -> Document:
-    words = ["rota", "update" if idea.flags else "release", workload.subject, *idea.flags]
+    target = idea.target or workload
+    words = ["rota", "update" if idea.flags else "release", target.subject, *idea.flags]
     return {
         "message": f"{idea.words}, it would start {from_now(start_ms, now_ms)}.",
         "update": idea.update,

@@ -6,6 +6,7 @@ from operator import itemgetter
 
 from ...events import limits
 from ...events.facts import Preempted
+from ...events.plurals import counted
 from ...events.queries import Document
 from ...events.times import format_instant
 from ...projections.cluster.lines import Head
@@ -15,7 +16,7 @@ from ...projections.cluster.workloads import Array, EndedWorkload, Workload
 from ..policy.documents import Documents
 from ..policy.fit import ask_of, never_fits
 from ..policy.quota import demand_of, is_within
-from ..queues.endings import SEQUEL
+from ..queues.endings import comes_back
 from .advice import advise
 from .estimate import TOO_MUCH, estimate, from_now
 from .lacks import LISTED, holders_of, lacks_of
@@ -43,19 +44,30 @@ def explain_live(
 
     Half of `cpu_s` is for the estimate, and half for advice. The state is left as it was.
     """
-    status = _without_strangers(Documents(state, now_ms, namespace).workload(target), namespace)
-    if isinstance(target, Array):
-        summary = f"{target.subject} is an array of {target.size}: {status['message']}."
-        yield _blank(status, summary)
-        waiting = (member for member in state.members(target.id) if member.leaf is None)
-        if first := next(waiting, None):
-            for member in explain_live(state, now_ms, first, namespace, cpu_s):
-                yield member | {"workload": status, "summary": f"{summary} {member['summary']}"}
+    if isinstance(target, Workload):
+        yield from _explain_workload(state, now_ms, target, namespace, cpu_s, asked_about=target)
         return
+    status = _status(state, now_ms, target, namespace)
+    summary = f"{target.subject} is an array of {target.size}: {status['message']}."
+    yield _blank(status, summary)
+    waiting = (member for member in state.members(target.id) if member.leaf is None)
+    if first := next(waiting, None):
+        for member in _explain_workload(state, now_ms, first, namespace, cpu_s, asked_about=target):
+            yield member | {"workload": status, "summary": f"{summary} {member['summary']}"}
 
+
+def _explain_workload(
+    state: Cluster,
+    now_ms: int,
+    target: Workload,
+    namespace: str | None,
+    cpu_s: float,
+    asked_about: Workload | Array,
+) -> Iterator[Document]:
+    status = _status(state, now_ms, target, namespace)
     document = _blank(status, _summary(state, now_ms, target, status))
     document |= _obstacles(state, target, namespace)
-    if not (target.leaf is None or _comes_back(target)):
+    if not (target.leaf is None or (target.stop and comes_back(target, target.stop.cause))):
         yield document
         return
     document["place"] = _place(state, target) if target.leaf is None else None
@@ -65,7 +77,7 @@ def explain_live(
     document["start"] = {"at": start_ms and format_instant(start_ms), "message": message}
     yield document
     if target.leaf is None and (before_ms is None or before_ms > now_ms):
-        for tip in advise(state, now_ms, target, before_ms, cpu_s / 2):
+        for tip in advise(state, now_ms, target, asked_about, before_ms, cpu_s / 2):
             advice = sorted([*document["advice"], tip], key=itemgetter("startAt"))
             yield (document := document | {"advice": advice})
 
@@ -73,7 +85,7 @@ def explain_live(
 def preemption(fact: Preempted, position: int, time: str, namespace: str | None) -> Document:
     by = fact.claimant if namespace in (None, fact.claimant.partition("/")[0]) else None
     count = len(fact.pods)
-    what = "was preempted" if fact.whole else f"gave up {count} pod{'s' * (count > 1)}"
+    what = "was preempted" if fact.whole else f"gave up {counted(count, 'pod')}"
     return {
         "workload": fact.subject,
         "at": time,
@@ -102,6 +114,12 @@ def _blank(status: Document, summary: str) -> Document:
     }
 
 
+def _status(
+    state: Cluster, now_ms: int, target: Workload | Array, namespace: str | None
+) -> Document:
+    return _without_strangers(Documents(state, now_ms, namespace).workload(target), namespace)
+
+
 def _without_strangers(status: Document, namespace: str | None) -> Document:
     """The message of a preemption's stop names the claimant."""
     if namespace is None or not status["message"]:
@@ -117,13 +135,13 @@ def _summary(state: Cluster, now_ms: int, workload: Workload, status: Document) 
         return f"{name} is stopping, and has until {deadline}: {status['message']}."
     if workload.leaf is None:
         return f"{name} waits ({status['reason']}): {status['message']}."
-    count, ends_ms = status["podCount"], workload.ends_ms
+    pods, ends_ms = counted(status["podCount"], "pod"), workload.ends_ms
     limit = (
         f"Its time limit ends {from_now(ends_ms, now_ms)}" if ends_ms else "It has no time limit"
     )
     return (
-        f"{name} has run in {workload.leaf} since {status['admittedAt']}, with {count} "
-        f"pod{'s' * (count != 1)}. {limit}. {_standing(state, workload, workload.leaf)}."
+        f"{name} has run in {workload.leaf} since {status['admittedAt']}, with {pods}. "
+        f"{limit}. {_standing(state, workload, workload.leaf)}."
     )
 
 
@@ -133,15 +151,6 @@ def _standing(state: Cluster, workload: Workload, name: str) -> str:
     if is_within(state.ledger, leaf, dict.fromkeys(used, 0)):
         return f"{leaf.name} is within its guarantee"
     return f"{leaf.name} is borrowing"
-
-
-def _comes_back(workload: Workload) -> bool:
-    sequel = workload.stop and SEQUEL[workload.stop.cause]
-    return (
-        sequel == "requeue"
-        or (sequel == "requeue if allowed" and workload.spec.requeue)
-        or (sequel == "retry" and workload.failures < workload.spec.retries)
-    )
 
 
 def _obstacles(state: Cluster, workload: Workload, namespace: str | None) -> Document:

@@ -11,7 +11,7 @@ FIRST_BACKOFF_MS = 5_000
 LONGEST_BACKOFF_MS = 5 * 60_000
 
 # What follows an attempt that was stopped, once its pods are gone.
-SEQUEL: dict[Cause, Literal["cancel", "requeue", "requeue if allowed", "retry"]] = {
+_SEQUEL: dict[Cause, Literal["cancel", "requeue", "requeue if allowed", "retry"]] = {
     "Cancelled": "cancel",
     "Requeued": "requeue",
     "Unwanted": "requeue",
@@ -21,6 +21,16 @@ SEQUEL: dict[Cause, Literal["cancel", "requeue", "requeue if allowed", "retry"]]
     "TimeLimit": "retry",
     "Error": "retry",
 }
+
+
+def comes_back(workload: Workload, cause: Cause) -> bool:
+    """Whether it waits for another attempt once this one has stopped."""
+    sequel = _SEQUEL[cause]
+    return (
+        sequel == "requeue"
+        or (sequel == "requeue if allowed" and workload.spec.requeue)
+        or (sequel == "retry" and workload.failures < workload.spec.retries)
+    )
 
 
 def settle(draft: Draft, workload: Workload) -> None:
@@ -44,11 +54,10 @@ def _end_of_attempt(workload: Workload, now_ms: int) -> Ended | Requeued:
     if stop is None:
         return Ended(subject=subject, id=id, phase="Succeeded", exit_code=0)
 
-    cause, message, sequel = stop.cause, stop.message, SEQUEL[stop.cause]
-    if sequel == "requeue" or (sequel == "requeue if allowed" and workload.spec.requeue):
-        return Requeued(subject=subject, id=id, cause=cause, message=message)
-    if sequel == "retry" and workload.failures < workload.spec.retries:
-        until_ms = now_ms + min(FIRST_BACKOFF_MS << workload.failures, LONGEST_BACKOFF_MS)
+    cause, message, sequel = stop.cause, stop.message, _SEQUEL[stop.cause]
+    if comes_back(workload, cause):
+        backoff_ms = min(FIRST_BACKOFF_MS << workload.failures, LONGEST_BACKOFF_MS)
+        until_ms = now_ms + backoff_ms if sequel == "retry" else None
         return Requeued(
             subject=subject, id=id, cause=cause, message=message, backoff_until_ms=until_ms
         )

@@ -184,6 +184,21 @@ def test_an_arrays_own_limit_names_only_its_workloads():
     assert [each["name"] for each in explain(cluster, "sweep")["holders"]] == ["default/sweep.0"]
 
 
+def test_a_held_array_is_told_to_release_all_of_it_and_a_member_only_itself():
+    cluster = cluster_of(cpu=8)
+    submit(cluster, "sweep", array={"indexes": "0-2"}, held=True)
+    for name in ("default/sweep", "default/sweep.1"):
+        (tip,) = explain(cluster, name)["advice"]
+        assert (tip["command"], tip["startAt"]) == (f"rota release {name}", minute(0))
+
+
+@pytest.mark.parametrize(("cap", "words"), [(1, "runs 1 workload,"), (2, "runs 2 workloads,")])
+def test_a_noun_agrees_with_its_number(cap, words):
+    cluster = cluster_of(cpu=8)
+    submit(cluster, "sweep", array={"indexes": "0-2", "maxRunning": cap})
+    assert words in explain(cluster, "sweep")["summary"]
+
+
 def test_an_array_is_explained_by_its_next_workload():
     cluster = cluster_of(cpu=1)
     submit(cluster, "sweep", array={"indexes": "0-2"}, timeLimit="3m")
