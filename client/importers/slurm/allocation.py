@@ -1,6 +1,7 @@
 """Nodes, tasks, CPUs, memory and GPUs as one pod set: a pod for each node."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +24,7 @@ def allocate(options: Options) -> Allocation:
     tasks_per_node = _divide_up(tasks, nodes)
     gres = options.get("gres", parse_gres) or []
     gpus = _gpus(options, nodes, tasks_per_node, gres)
-    others = [each for each in gres if each.name != GPU] + _licenses(options, nodes)
+    others = _other_gres(options, gres) + _licenses(options, nodes)
     gpu_count = sum(each.amount for each in gpus)
 
     cpus = tasks_per_node * (options.count("cpus-per-task") or 1)
@@ -35,7 +36,10 @@ def allocate(options: Options) -> Allocation:
         resources["memory"] = format_quantity("memory", memory)
     if gpu_count:
         resources[GPU] = gpu_count
-    resources |= {each.name: each.amount for each in others}
+    totals: Counter[str] = Counter()
+    for each in others:
+        totals[each.name] += each.amount
+    resources.update(totals)
 
     pod_set: dict[str, Any] = {"resources": resources}
     if nodes > 1:
@@ -87,6 +91,14 @@ def _gpus(options: Options, nodes: int, tasks_per_node: int, gres: list[Gres]) -
         if by_flag[flag] != by_flag[first]:
             options.pass_over(flag, f" for GPUs, since --{first} is given too")
     return by_flag[first]
+
+
+def _other_gres(options: Options, gres: list[Gres]) -> list[Gres]:
+    others = [each for each in gres if each.name != GPU]
+    for each in others:
+        if each.type:
+            options.pass_over("gres", f" for the type {each.type}; any {each.name} will do")
+    return others
 
 
 def _licenses(options: Options, nodes: int) -> list[Gres]:

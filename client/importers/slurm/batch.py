@@ -42,6 +42,8 @@ def read_batch(words: list[str], environment: Mapping[str, str], folder: Path) -
     typed, left = read_flags(words)
     script = _script([flag.value for flag in typed if flag.name == "wrap"], left, notes)
     options = Options([*script.flags, *flags_from(environment), *typed], notes)
+    if any(flag.name == "wrap" for flag in script.flags):
+        options.pass_over("wrap", " in a script; the script itself runs")
     job_name = options.get("job-name", str) or script.name
     allocation = allocate(options)
     if "count" in allocation.pod_set:

@@ -182,6 +182,17 @@ def test_whatever_is_not_honoured_is_named(write):
     ]
 
 
+def test_a_wrap_inside_a_script_is_named(write):
+    batch = read_batch([write("#!/bin/sh\n#SBATCH --wrap=date\ntrue")], {}, Path("/"))
+    assert batch.notes == ["f:2: --wrap: not honoured in a script; the script itself runs"]
+
+
+def test_types_of_what_is_no_gpu_are_named_and_their_amounts_added():
+    flags = "--gres=gpu:t4:1,nic:fast:2,nic:1"
+    assert batch_of(flags).notes == ["--gres: not honoured for the type fast; any nic will do"]
+    assert pod_set_of(flags)["resources"]["nic"] == "3"
+
+
 def test_of_two_flags_that_disagree_on_gpus_the_one_passed_over_is_named():
     assert batch_of("--gres=gpu:2 --gpus=2").notes == []
     assert batch_of("--gres=gpu:a100:2 --gpus=1").notes == [
