@@ -1,7 +1,10 @@
 """The names of one cluster's subjects and streams."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
+
+from . import limits
 
 Writer = Literal["queues", "scheduler", "preemptor"]
 WRITERS: tuple[Writer, ...] = ("queues", "scheduler", "preemptor")
@@ -13,6 +16,11 @@ AUDITOR = "auditor"
 RESERVED_NAMESPACES = (ADMIN, AGENT, AUDITOR)
 
 SUPERUSER = "root"  # the one principal whose pods may run as root, so no frontend may claim it
+
+
+def login_token(login: str) -> str:
+    """The principal that a login of this name asks as."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", login)[: limits.TOKEN_LENGTH]
 
 
 def node_token(node: str) -> str:

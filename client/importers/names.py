@@ -6,7 +6,6 @@ import unicodedata
 from ...events import limits
 
 _NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]")
-_NOT_IN_TOKEN = re.compile(r"[^A-Za-z0-9_-]")
 
 
 def as_name(text: str) -> str:
@@ -15,8 +14,3 @@ def as_name(text: str) -> str:
             c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)
         )
     return _NOT_IN_NAME.sub("_", text)[: limits.NAME_LENGTH]
-
-
-def as_token(text: str) -> str:
-    """The principal that a login of this name asks as."""
-    return _NOT_IN_TOKEN.sub("_", text)[: limits.TOKEN_LENGTH]

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from .. import limits
 from ..errors import Invalid, Refused, Unreachable
-from ..subjects import ADMIN, AUDITOR, SUPERUSER
+from ..subjects import ADMIN, AUDITOR, SUPERUSER, login_token
 from .credentials import read_credentials
 
 # What `rota up` leaves in its home, for the commands that run beside it.
@@ -39,7 +39,7 @@ def login_name() -> str:
         name = getpass.getuser()
     except (KeyError, OSError):  # a container's uid often has no name
         name = f"uid{os.getuid()}"
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[: limits.TOKEN_LENGTH]
+    return login_token(name)
 
 
 def without_passwords(urls: str) -> str:

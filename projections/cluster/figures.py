@@ -32,17 +32,23 @@ def queue_figures(state: Cluster) -> list[QueueFigures]:
     """Depth first, so that they print as a tree."""
     config = state.config
     pending: Counter[TreeQueue] = Counter()
-    running: Counter[TreeQueue] = Counter()
     for key, workloads in state.agenda.pending.items():
         leaf = config.resolve(*key) or config.root  # one with no queue is still the cluster's
         pending.update(dict.fromkeys(leaf.path, len(workloads)))
-    for name, pods in state.agenda.pods_in.items():
-        count = len({pod.workload_id for pod in pods.values() if not pod.stray})
-        running.update(dict.fromkeys(config.home(name).path, count))
+    running = running_counts(state)
     return [
         QueueFigures(queue, pending[queue], running[queue], list(_shares(state, queue)))
         for queue in sorted(config.queues.values(), key=lambda q: [a.name for a in q.path[::-1]])
     ]
+
+
+def running_counts(state: Cluster) -> Counter[TreeQueue]:
+    """How many workloads have pods in each queue's subtree."""
+    running: Counter[TreeQueue] = Counter()
+    for name, pods in state.agenda.pods_in.items():
+        count = len({pod.workload_id for pod in pods.values() if not pod.stray})
+        running.update(dict.fromkeys(state.config.home(name).path, count))
+    return running
 
 
 def _shares(state: Cluster, queue: TreeQueue) -> Iterator[Share]:

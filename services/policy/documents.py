@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from ...projections.cluster import status
+from ...projections.cluster.figures import running_counts
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.status import Document
 from ...projections.cluster.tree import TreeQueue
@@ -48,11 +49,7 @@ class Documents:
 
     @cached_property
     def _running(self) -> Counter[TreeQueue]:
-        running: Counter[TreeQueue] = Counter()
-        for name, pods in self._state.agenda.pods_in.items():
-            count = len({pod.workload_id for pod in pods.values() if not pod.stray})
-            running.update(dict.fromkeys(self._state.config.home(name).path, count))
-        return running
+        return running_counts(self._state)
 
     def queue(self, queue: TreeQueue) -> Document:
         pending = (workload for group in self._pending[queue] for workload in group)

@@ -8,7 +8,8 @@ from itertools import accumulate
 from ....events import limits
 from ....events.errors import Invalid
 from ....events.quantities import GPU, WHOLE, parse_quantity
-from ..names import as_name, as_token
+from ....events.subjects import login_token
+from ..names import as_name
 from ..slurm.values import count_gpus, parse_slurm_size, parse_slurm_time
 from .lines import Cells, Table, TraceLines, number, number_in
 from .rows import Row, Trace, TraceNode, wire_amounts
@@ -80,7 +81,7 @@ def _job(id: str, cells: Cells) -> Row | None:
             gpu=-(-gpus // count) * WHOLE,
         ),
         time_limit_ms=_time_limit_ms(cells),
-        user=as_token(cells.get("user", "")) or None,
+        user=login_token(cells.get("user", "")) or None,
         groups=tuple(
             cells[key] for key in ("account", "partition", "qos", "group") if key in cells
         ),

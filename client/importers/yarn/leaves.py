@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, TypeVar
 
 from ....events.shares import Part
-from ..names import as_token
+from ....events.subjects import login_token
 from . import values
 from .tree import YarnQueue
 
@@ -61,7 +61,7 @@ def _submitters(queue: YarnQueue) -> list[str] | None:
             )
             queue.properties.note(each.key(_ACL), note)
         users |= dict.fromkeys(values.names(named))
-    return None if open_to_all else [f"*/{as_token(user)}" for user in users]
+    return None if open_to_all else [f"*/{login_token(user)}" for user in users]
 
 
 def _is_open(acl: str) -> bool:
