@@ -36,8 +36,11 @@ class TraceLines:
     def count_ahead(self) -> None:
         """Reading millions of rows takes minutes, and counting them a moment."""
         lines = 0
-        while "\n" in (text := self._file.read(2**20)) and "\0" not in text:
-            if (lines := lines + text.count("\n")) > limits.TRACE_ROWS:
+        while (text := self._file.read(2**20)) and "\0" not in text:
+            ends = text.count("\n")
+            if len(text) > (ends + 1) * (limits.TRACE_LINE_LENGTH + 1):
+                break  # a line here is too long, so reading will stop at it
+            if (lines := lines + ends) > limits.TRACE_ROWS:
                 self.number = limits.TRACE_ROWS + 1
                 raise Invalid(_TOO_MANY_LINES)
         self._file.seek(0)

@@ -1,4 +1,5 @@
 import gzip
+import os
 from collections import Counter
 
 import pytest
@@ -145,6 +146,37 @@ def test_a_bad_trace_is_refused_with_its_line_and_cause(write, content, message)
     with pytest.raises(Invalid) as refusal:
         read_trace(write(content))
     assert str(refusal.value).startswith(message)
+
+
+def piped(write, content):
+    reading, writing = os.pipe()
+    os.write(writing, content)
+    os.close(writing)
+    return f"/dev/fd/{reading}"
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("give", [piped, lambda write, content: write(content)])
+def test_counting_lines_loses_none_in_a_file_or_a_pipe(write, monkeypatch, pack, give):
+    content, whole = pack(SWF.encode("utf-8-sig")), read_trace(write(SWF))
+    monkeypatch.setattr(limits, "TRACE_ROWS", 5)
+    assert read_trace(give(write, content)) == whole
+    monkeypatch.setattr(limits, "TRACE_ROWS", 4)
+    with pytest.raises(Invalid, match=":5: a trace has at most"):
+        read_trace(give(write, content))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_of_too_many_lines_is_refused_before_any_is_read(write, monkeypatch, pack):
+    monkeypatch.setattr(limits, "TRACE_ROWS", 4)
+    with pytest.raises(Invalid, match="f:5: a trace has at most"):
+        read_trace(write(pack(b"no row\n" * 5)))
+
+
+def test_counting_stops_at_a_line_that_is_too_long(write):
+    lines = (b";" * 4 * limits.TRACE_LINE_LENGTH + b"\n") * 12
+    with pytest.raises(Invalid, match="f:1: is longer than"):
+        read_trace(write(gzip.compress(lines)[:-8]))  # whoever reads on finds it cut short
 
 
 @pytest.mark.parametrize(
