@@ -39,6 +39,12 @@ async def host(writer: Writer, bus: Bus) -> None:
         await _Host(writer, bus, follower, snapshots, tracer).run()
 
 
+def rest_s(writer: Writer, took_s: float) -> float:
+    """Long searches that find nothing would take the CPU from those that admit."""
+    rests = writer == "preemptor" and took_s > _BRIEF_S
+    return min(2 * took_s, _LONGEST_REST_S) if rests else 0
+
+
 class _Host:
     def __init__(
         self, writer: Writer, bus: Bus, follower: Follower, snapshots: Snapshots, tracer: Tracer
@@ -83,9 +89,8 @@ class _Host:
             if proposal.record:
                 await self._commit(desk, proposal, proposal.record)
             else:
-                # A long search that found nothing would take the CPU from those that admit.
-                if self._writer == "preemptor" and (took_s := time.monotonic() - began) > _BRIEF_S:
-                    await asyncio.sleep(min(2 * took_s, _LONGEST_REST_S))
+                if pause_s := rest_s(self._writer, time.monotonic() - began):
+                    await asyncio.sleep(pause_s)
                 await self._sleep(proposal.decision.wake_at_ms)
 
     async def _commit(self, desk: Desk, proposal: Proposal, record: Record) -> None:

@@ -220,3 +220,33 @@ async def test_a_service_stops_at_a_log_that_it_cannot_trust(rig, header, value,
     await Log(rig.bus).append(record, after=0)
     with pytest.raises(BrokenLog, match=complaint):
         await serve("scheduler", rig.bus.connection)
+
+
+def test_only_the_preemptor_rests_and_only_after_a_long_search():
+    assert [host.rest_s("preemptor", took_s) for took_s in (0.02, 0.05, 9)] == [0, 0.1, 0.25]
+    assert host.rest_s("scheduler", 9) == host.rest_s("queues", 9) == 0
+
+
+async def test_what_is_committed_during_a_rest_is_decided_on_after_it(rig, monkeypatch):
+    sleep, propose, pause_s = asyncio.sleep, desk.Desk.propose, 1234
+    resting, rested, positions = asyncio.Event(), asyncio.Event(), []
+
+    async def held(delay_s):
+        if delay_s != pause_s:
+            return await sleep(delay_s)
+        resting.set()
+        return await rested.wait()
+
+    def noted(self, now_ms):
+        positions.append(self._state.position)
+        return propose(self, now_ms)
+
+    monkeypatch.setattr(host, "rest_s", lambda writer, _: pause_s * (writer == "preemptor"))
+    monkeypatch.setattr(asyncio, "sleep", held)
+    monkeypatch.setattr(desk.Desk, "propose", noted)
+    rig.start("queues"), rig.start("preemptor")
+    await rig.until(resting.is_set)
+    await rig.ask("workload.submit", {"name": "a"})
+    assert positions == [0]
+    rested.set()
+    await rig.until(lambda: positions[-1] == rig.state.position)

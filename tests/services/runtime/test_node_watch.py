@@ -106,3 +106,22 @@ async def test_an_outage_of_nats_loses_only_the_dead(server, outage):
         await asyncio.sleep(1.5 * TIMEOUT_S)
         await server.start() if outage == "kill" else server.process.send_signal(signal.SIGCONT)
         await loss_of_only(rig, "dead")
+
+
+async def test_the_stream_of_heartbeats_that_ended_with_its_server_is_made_again(server):
+    await server.start()
+    async with open_rig(server.connection) as rig:
+        await join(rig, "early")
+        info = f"STREAM.INFO.{rig.bus.subjects.stream('HEARTBEATS')}"
+        before = await call(rig.bus, info)
+        server.kill()
+        await server.start()
+
+        async def a_new_node_has_joined():
+            await rig.beat("late")
+            return "late" in rig.state.nodes
+
+        await rig.until(a_new_node_has_joined)
+        after = await call(rig.bus, info)
+        assert before["config"]["storage"] == after["config"]["storage"] == "memory"
+        assert before["created"] != after["created"]
