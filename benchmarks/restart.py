@@ -26,6 +26,8 @@ from .figures import Figure, itemise, require
 from .logs import BATCH, NODES, turnover, write_log
 from .processes import Stopwatch, await_history, memory_mb, services
 
+_RESTART = "from a restart to an admission"
+
 
 async def keep_nodes_alive(bus: Bus, live: int) -> None:
     heartbeat = Heartbeat.parse({"resources": {"cpu": live + BATCH}})
@@ -81,13 +83,16 @@ async def restart(ended: int, live: int) -> list[Figure]:
         async with services(bus) as processes:
             watch = Stopwatch(processes)
             head = await await_fact(bus, head, Admitted, "warm")
-            times_s["from a restart to an admission"] = watch.wall_s
+            times_s[_RESTART] = watch.wall_s
             await await_api(bus, head, live + 2)
             times_s["from a restart to api's answer"] = watch.wall_s
             memory["after the restart"] = memory_mb(processes)
         beating.cancel()
     size = f"{ended:,} ended"
-    figures = [Figure(f"{size}: {what}", took_s, "s") for what, took_s in times_s.items()]
+    figures = [
+        Figure(f"{size}: {what}", took_s, "s", at_most=3 if what == _RESTART else None)
+        for what, took_s in times_s.items()
+    ]
     for when, each in memory.items():
         what = f"{size}: the largest service {when}"
         figures.append(Figure(what, max(each.values()), "MB", note=itemise(each, 0)))

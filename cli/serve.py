@@ -14,7 +14,6 @@ from ..events.bus.server import LOOPBACK
 from ..events.bus.settings import Connection
 from ..events.errors import RotaError
 from ..events.subjects import WRITERS
-from ..services.api.roll_call import call_the_roll
 from ..services.runtime.serve import serve as serve_one
 from .daemon import until_stopped
 
@@ -77,6 +76,8 @@ async def _serve_all(names: list[str], connection: Connection) -> None:
 
 
 async def _check(names: list[str], connection: Connection) -> None:
+    from ..services.api.roll_call import call_the_roll  # late, or every start would pay for it
+
     async with open_bus(connection, name="check") as bus:
         instances = await call_the_roll(bus)
     here = {each["service"] for each in instances if each["host"] == socket.gethostname()}

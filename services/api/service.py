@@ -21,7 +21,9 @@ from ...events.subjects import AGENT
 from ...projections.history.database import Damaged, delete_database, open_database
 from ...projections.history.history import History
 from ..runtime.follower import Follower
+from ..runtime.precedence import give_way
 from ..runtime.presence import answer_pings
+from ..runtime.snapshots import snapshots_folder
 from ..runtime.telemetry.export import open_tracer
 from ..runtime.telemetry.tracer import Tracer
 from .assignments import Dispatcher
@@ -40,6 +42,7 @@ log = logging.getLogger(__name__)
 
 async def run(bus: Bus, folder: Path) -> None:
     """Serve until cancelled. A history that cannot be trusted is made again from the log."""
+    await give_way(snapshots_folder(bus))
     with claim_file(folder) as path:
         try:
             await _serve_from(bus, path)

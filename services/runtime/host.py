@@ -4,7 +4,8 @@ import asyncio
 import logging
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from ...events.bus.connection import Bus
@@ -16,8 +17,9 @@ from ...events.subjects import Writer
 from .deciders import Proposal
 from .desk import Desk, QueuesDesk
 from .follower import Follower
+from .precedence import give_way, go_first
 from .presence import answer_pings
-from .snapshots import Snapshots
+from .snapshots import Snapshots, snapshots_folder
 from .telemetry.export import open_tracer
 from .telemetry.tracer import Tracer
 
@@ -33,10 +35,15 @@ log = logging.getLogger(__name__)
 
 
 async def host(writer: Writer, bus: Bus) -> None:
-    snapshots = Snapshots(bus)
-    follower = Follower(bus, *await snapshots.load())
-    with open_tracer(writer) as tracer:
-        await _Host(writer, bus, follower, snapshots, tracer).run()
+    with ExitStack() as start:
+        if writer == "preemptor":
+            await give_way(snapshots_folder(bus))
+        else:
+            start.enter_context(go_first(snapshots_folder(bus)))
+        snapshots = Snapshots(bus)
+        follower = Follower(bus, *await snapshots.load())
+        with open_tracer(writer) as tracer:
+            await _Host(writer, bus, follower, snapshots, tracer).run(on_caught_up=start.close)
 
 
 def rest_s(writer: Writer, took_s: float) -> float:
@@ -61,7 +68,7 @@ class _Host:
         self._standby_until = 0.0
         self._trouble = ""
 
-    async def run(self) -> None:
+    async def run(self, on_caught_up: Callable[[], None]) -> None:
         follower = self._follower
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(follower.run(self._on_commit, self._decode))
@@ -74,6 +81,7 @@ class _Host:
             tasks.create_task(self._snapshots.keep_up(follower.state, follower.chain))
             await answer_pings(self._bus, self._writer, self._report)
             log.info("%s has caught up, at position %d", self._writer, self._state.position)
+            on_caught_up()
             await self._decide(self._desk)
 
     async def _decide(self, desk: Desk) -> None:

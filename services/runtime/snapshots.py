@@ -32,7 +32,7 @@ from ...projections.cluster.workloads import EndedWorkload, Holder, Pod, Workloa
 from .chain import Chain
 from .forking import in_child
 
-FACTS_BETWEEN = 20_000  # about a third of a second of replay
+FACTS_BETWEEN = 10_000  # about a fifth of a second of replay
 REST_S = 10.0
 _FACTS_PER_COMMIT = 3  # reading a commit costs about as much as folding this many facts
 _HEAD_BYTES = 64 + 64 + 20  # code version, checksum, position
@@ -79,11 +79,15 @@ def load_state(dump: bytes) -> tuple[Cluster, Chain]:
     return state, chain
 
 
+def snapshots_folder(bus: Bus) -> Path:
+    return bus.connection.home / "snapshots"
+
+
 class Snapshots:
     def __init__(self, bus: Bus) -> None:
         _code_version()  # now, before an upgrade can change the files under this process
         self._log = Log(bus)
-        self._path = bus.connection.home / "snapshots" / f"{bus.subjects.prefix}.snapshot"
+        self._path = snapshots_folder(bus) / f"{bus.subjects.prefix}.snapshot"
         self._position = 0  # of the latest snapshot known
         self._facts_since = 0
         self._due = asyncio.Event()
@@ -92,6 +96,7 @@ class Snapshots:
         """The snapshot if it is sound and of this log, else the start of the log."""
         try:
             state, chain = load_state(self._path.read_bytes())
+            gc.freeze()  # it lasts, and one look at all of it would cost a quarter of its load
             record = await persist("checking the snapshot", lambda: self._log.get(state.position))
             if record is None or not chain.ends_with(record):
                 raise ValueError("it is of another log")
