@@ -8,6 +8,7 @@ restart is timed from starting the processes to the admission of a submit that w
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from statistics import median
 
 from rota.events.bus.connection import Bus, open_bus
 from rota.events.bus.heartbeats import publish_heartbeat
@@ -26,7 +27,7 @@ from .figures import Figure, itemise, require
 from .logs import BATCH, NODES, turnover, write_log
 from .processes import Stopwatch, await_history, memory_mb, services
 
-_RESTART = "from a restart to an admission"
+_RESTARTS = 3
 
 
 async def keep_nodes_alive(bus: Bus, live: int) -> None:
@@ -67,7 +68,7 @@ async def restart(ended: int, live: int) -> list[Figure]:
         async with services(bus) as processes:
             watch = Stopwatch(processes)
             head = await await_fact(bus, head, Admitted, "cold")
-            times_s = {"from nothing to an admission": watch.wall_s}
+            cold_s = watch.wall_s
             await await_api(bus, head, live + 1)
             await asyncio.sleep(REST_S)  # for the snapshot
 
@@ -79,19 +80,28 @@ async def restart(ended: int, live: int) -> list[Figure]:
             await await_api(bus, head, live + 1)
             memory = {"after the replay": memory_mb(processes)}
 
-        await request(bus, "submit", ["warm"], queue="q0")
-        async with services(bus) as processes:
-            watch = Stopwatch(processes)
-            head = await await_fact(bus, head, Admitted, "warm")
-            times_s[_RESTART] = watch.wall_s
-            await await_api(bus, head, live + 2)
-            times_s["from a restart to api's answer"] = watch.wall_s
-            memory["after the restart"] = memory_mb(processes)
+        admitted_s, answered_s = [], []
+        for number in range(1, _RESTARTS + 1):
+            await request(bus, "submit", [f"warm{number}"], queue="q0")
+            async with services(bus) as processes:
+                watch = Stopwatch(processes)
+                head = await await_fact(bus, head, Admitted, f"warm{number}")
+                admitted_s.append(watch.wall_s)
+                await await_api(bus, head, live + 1 + number)
+                answered_s.append(watch.wall_s)
+                memory["after the restart"] = memory_mb(processes)
         beating.cancel()
     size = f"{ended:,} ended"
     figures = [
-        Figure(f"{size}: {what}", took_s, "s", at_most=3 if what == _RESTART else None)
-        for what, took_s in times_s.items()
+        Figure(f"{size}: from nothing to an admission", cold_s, "s"),
+        Figure(
+            f"{size}: from a restart to an admission, median",
+            median(admitted_s),
+            "s",
+            at_most=3,
+            note=f"worst {max(admitted_s):.2f} s",
+        ),
+        Figure(f"{size}: from a restart to api's answer, median", median(answered_s), "s"),
     ]
     for when, each in memory.items():
         what = f"{size}: the largest service {when}"

@@ -25,7 +25,8 @@ async def test_the_others_wait_for_the_last_of_those_that_go_first(tmp_path):
     with go_first(tmp_path):
         with go_first(tmp_path):
             assert await has_to_wait(tmp_path)
-        assert (waiting := await has_to_wait(tmp_path))
+        waiting = await has_to_wait(tmp_path)
+        assert waiting
     await waiting
     assert not await has_to_wait(tmp_path)
 
