@@ -69,7 +69,7 @@ def updated(state: Cluster, fact: facts.Updated, time_ms: int) -> None:
         if fact.queue is not None:
             workload.queue = fact.queue
         if fact.priority is not None:
-            workload.priority = fact.priority
+            state.set_priority(workload, fact.priority)
         if fact.held is not None:
             workload.held = fact.held
         if fact.time_limit_ms is not None:

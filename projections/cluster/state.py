@@ -15,6 +15,7 @@ from .ledger import Ledger
 from .lines import Lines
 from .nodes import Node
 from .past_usage import PastUsage
+from .residents import Residents
 from .workloads import Array, EndedWorkload, Pod, Reservation, Stop, Workload
 
 
@@ -61,14 +62,15 @@ class Cluster:
         self.agenda = Agenda()
         self.deserted: set[str] = set()
         """Nodes that are not live and still have pods."""
-        # Only deciding needs these two, so they are built on first use and kept up from then on.
+        # Only deciding needs these three, so they are built on first use and kept up from then on.
         self._ledger: Ledger | None = None
         self._lines: Lines | None = None
+        self._residents: dict[str | None, Residents] = {}
         self.scratch: dict[Hashable, Any] = {}
         """For a decider's answers that hold until a fact changes who holds, or will hold, what."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ledger": None, "_lines": None, "scratch": {}}
+        return vars(self) | {"_ledger": None, "_lines": None, "_residents": {}, "scratch": {}}
 
     @property
     def ledger(self) -> Ledger:
@@ -85,6 +87,11 @@ class Cluster:
     @property
     def pods_on(self) -> dict[str, dict[int, Pod]]:
         return self.agenda.pods_on
+
+    def residents(self, node: str) -> Residents:
+        if node not in self._residents:
+            self._residents[node] = Residents.of(self.pods_on[node].values(), self.workloads)
+        return self._residents[node]
 
     def find(self, subject: str) -> Workload | Array | EndedWorkload | None:
         """What last bore the name `namespace/name`.
@@ -149,6 +156,8 @@ class Cluster:
             self._note_desertion(pod.place.node)
         if self._ledger is not None:
             self._ledger.add_pod(pod)
+        if self._residents:
+            self._residents.pop(pod.place.node, None)
 
     def remove_pod(self, pod: Pod) -> None:
         self.journal.on_undo(self.add_pod, pod)
@@ -160,6 +169,14 @@ class Cluster:
             self._note_desertion(pod.place.node)
         if self._ledger is not None:
             self._ledger.remove_pod(pod)
+        if self._residents:
+            self._residents.pop(pod.place.node, None)
+
+    def set_priority(self, workload: Workload, priority: int) -> None:
+        self.journal.on_undo(self.set_priority, workload, workload.priority)
+        workload.priority = priority
+        for pod in workload.pods.values():
+            self._residents.pop(pod.place.node, None)
 
     def stop_pod(self, pod: Pod, stop: Stop) -> None:
         self.journal.save(pod).stop = stop

@@ -113,6 +113,10 @@ class Workload:
         return "Stopping" if self.stop else "Running"
 
     @property
+    def is_elastic(self) -> bool:
+        return any(pod_set.elastic for pod_set in self.pod_sets)
+
+    @property
     def awaits(self) -> tuple[Dependency, ...]:
         """Those of its `after` that may still go either way."""
         waits = self.open_waits

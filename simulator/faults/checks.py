@@ -9,6 +9,7 @@ from ...events.commits import Commit
 from ...projections.cluster.agenda import Agenda
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.lines import Lines
+from ...projections.cluster.residents import Residents
 from ...projections.cluster.state import Cluster
 from ...services.policy.placement import are_free
 from ...services.policy.prospect import Prospect, claims
@@ -126,6 +127,9 @@ def check_indexes(state: Cluster) -> None:
         for name, value in vars(recounted).items():
             if name != "memo" and _comparable(value) != _comparable(getattr(kept, name)):
                 raise Violation(f"{type(kept).__name__}.{name} differs from a recount")
+    for node, pods in state.pods_on.items():
+        if state.residents(node) != Residents.of(pods.values(), state.workloads):
+            raise Violation(f"the residents of {node} differ from a recount")
 
 
 def _comparable(index: object) -> object:

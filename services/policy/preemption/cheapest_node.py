@@ -1,12 +1,13 @@
 """The node on which making room for one pod costs least."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import cached_property
-from heapq import merge
+from heapq import heappop, heappush, merge
 from math import inf
 
 from ....projections.cluster.lines import Need
+from ....projections.cluster.residents import Residents
 from ....projections.cluster.tree import TreeQueue
 from ....projections.cluster.workloads import Pod
 from ..flavors import Option
@@ -50,13 +51,15 @@ class CheapestNode:
         state, exposed = claim.state, set(leaves)
         self._pattern = Pattern.of(state.ledger, option.on_node)
         self._queues = {name for name in state.agenda.pods_in if state.config.home(name) in exposed}
+        self._ranked: list[tuple[Cost, str]] = []
 
     def victims(self, holds: Counter[str]) -> list[Victim] | None:
         """`holds` counts the pods that the set has on each node."""
         changed, cap = self._prospect.ledger.changed, self._need.max_per_node
-        as_they_were = (entry for entry in self._first_floors if entry[1] not in changed)
+        afresh = sorted([(floor, name) for name in changed if (floor := self._floor(name))])
+        as_they_were = (entry for entry in self._lowest_first() if entry[1] not in changed)
         best: tuple[Cost, str, list[Victim]] | None = None
-        for floor, name in merge(self._floors(changed), as_they_were):
+        for floor, name in merge(afresh, as_they_were):
             if best and best[:2] < (floor, name):
                 break
             if not (cap and holds[name] >= cap) and (victims := self._victims_on(name)):
@@ -64,12 +67,23 @@ class CheapestNode:
                 best = min(best, found) if best else found
         return best[2] if best else None
 
-    @cached_property
-    def _first_floors(self) -> list[tuple[Cost, str]]:
-        return self._floors(self._claim.state.pods_on)
+    def _lowest_first(self) -> Iterator[tuple[Cost, str]]:
+        """A node's pods are looked at only when its rough floor is the lowest that is left."""
+        yield from self._ranked
+        while self._unranked:
+            floor, name, is_rough = heappop(self._unranked)
+            if not is_rough:
+                self._ranked.append((floor, name))
+                yield floor, name
+            elif closer := self._floor(name):
+                heappush(self._unranked, (closer, name, False))
 
-    def _floors(self, nodes: Iterable[str]) -> list[tuple[Cost, str]]:
-        return sorted([(floor, name) for name in nodes if (floor := self._floor(name))])
+    @cached_property
+    def _unranked(self) -> list[tuple[Cost, str, bool]]:
+        """A heap. A rough floor counts all of a node's pods, as if any could yield."""
+        state = self._claim.state
+        floors = ((self._least_cost(name, state.residents(name)), name) for name in state.pods_on)
+        return sorted([(floor, name, True) for floor, name in floors if floor])
 
     def _exposed_pods(self, node: str) -> list[Pod]:
         queues, gone = self._queues, self._prospect.gone
@@ -77,26 +91,25 @@ class CheapestNode:
         return [pod for pod in pods if pod.queue in queues and not pod.stray and pod.id not in gone]
 
     def _floor(self, name: str) -> Cost | None:
-        """No choice of victims there costs less. None if even all of them are too few."""
-        room, pods = self._prospect.ledger.room(name), self._exposed_pods(name)
-        if not (pods and room and suits(room.node, self._need, self._option)):
+        exposed = Residents.of(self._exposed_pods(name), self._claim.state.workloads)
+        return self._least_cost(name, exposed)
+
+    def _least_cost(self, name: str, residents: Residents) -> Cost | None:
+        """No choice of victims among them costs less. None if even all of them are too few."""
+        admitted_ms, total, largest, lowest, gangs = residents
+        room = self._prospect.ledger.room(name)
+        if not (admitted_ms and room and suits(room.node, self._need, self._option)):
             return None
         fewest = 1
         for resource, amount in self._pattern.resources:
             if (short := amount - room.free.get(resource, 0)) > 0:
-                held = [pod.place.resources.get(resource, 0) for pod in pods]
-                if sum(held) < short:
+                if total.get(resource, 0) < short:
                     return None
-                fewest = max(fewest, -(-short // max(held)))
-        everyone, wholes, lowest, admitted_ms = self._claim.state.workloads, fewest, inf, []
-        for pod in pods:
-            workload = everyone[pod.workload_id]
-            admitted_ms.append(pod.admitted_ms)
-            if workload.priority < lowest:
-                lowest = workload.priority
+                fewest = max(fewest, -(-short // largest[resource]))
+        wholes = fewest
+        for workload in gangs:
             if wholes and len(workload.pods) > 1:
-                wholes = not any(pod_set.elastic for pod_set in workload.pod_sets)
-        admitted_ms.sort()
+                wholes = not workload.is_elastic
         return wholes, lowest, fewest, fewest * self._claim.now_ms - sum(admitted_ms[-fewest:])
 
     def _victims_on(self, name: str) -> list[Victim] | None:
