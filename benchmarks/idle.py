@@ -21,7 +21,7 @@ async def _at_rest(what: str, processes: Processes, window_s: float) -> Figure:
 
 
 async def measure(quick: bool) -> AsyncIterator[Figure]:
-    each, window_s = (10, 0.5) if quick else (10_000, 15)
+    each, window_s = (10, 0.5) if quick else (10_000, 60)  # CPU time is counted in steps of 10 ms
     queues = [{"kind": "Queue", "name": f"q{n}", "guarantee": "1w"} for n in range(QUEUES)]
     queues[0]["preemptible"] = False
     async with rota_up(queues, node_cpus=CPUS) as (connection, processes):
