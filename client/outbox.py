@@ -11,17 +11,13 @@ from pydantic_core import PydanticSerializationError, to_json
 from ..events import limits
 from ..events.bus.connection import Bus
 from ..events.bus.requests import publish_requests
-from ..events.errors import Invalid, Refused, RotaError
+from ..events.errors import TOO_MANY_ANSWERS, TOO_MANY_STEPS, Invalid, Refused, RotaError
 
 Event = dict[str, Any]
 _ROOM_BYTES = limits.MESSAGE_BYTES - 1  # each request counts one more, for its comma or bracket
 _WORTH_A_MESSAGE = 50
 _GATHER_S = 0.01
 _COSTLY_KEYS = ("array", "after", "manifests")
-
-# How the refusals begin that are about a message, and not about the request that they answer.
-_TOO_MANY_STEPS = "the requests before it in its message"
-_TOO_MANY_ANSWERS = "the answers to this message"
 
 
 def encode(data: object) -> bytes:
@@ -66,10 +62,10 @@ class Outbox:
 
     def send_again(self, id: str, refusal: str) -> bool:
         """Whether it was refused only for the others in its message, and now goes with fewer."""
-        if not refusal.startswith((_TOO_MANY_STEPS, _TOO_MANY_ANSWERS)):
+        if not refusal.startswith((TOO_MANY_STEPS, TOO_MANY_ANSWERS)):
             return False
         if entry := self._sent.get(id):  # if not, this answers a repeat of the message
-            if entry.among == 1 and refusal.startswith(_TOO_MANY_ANSWERS):
+            if entry.among == 1 and refusal.startswith(TOO_MANY_ANSWERS):
                 return False
             self.forget(id)
             entry.among = max(1, entry.among // 2)

@@ -1,7 +1,7 @@
 """One small request can ask for much work, so a message has only so much to spend."""
 
 from ...events import limits
-from ...events.errors import Refused
+from ...events.errors import TOO_MANY_STEPS, Refused
 
 
 class Effort:
@@ -17,7 +17,7 @@ class Effort:
         if self.steps >= limits.STEPS_PER_MESSAGE:
             raise Refused(
                 "TooLarge",
-                f"the requests before it in its message take {self.steps} steps, and the limit is "
+                f"{TOO_MANY_STEPS} take {self.steps} steps, and the limit is "
                 f"{limits.STEPS_PER_MESSAGE}; send it again",
             )
         self.steps += steps

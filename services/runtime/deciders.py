@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...events import limits
 from ...events.commits import Commit, Record, encode_commit
-from ...events.errors import Refused
+from ...events.errors import TOO_MANY_ANSWERS, Refused
 from ...events.facts import Updated, WorkloadFact
 from ...events.requests import Request
 from ...events.subjects import Writer
@@ -22,9 +22,7 @@ DECIDERS: dict[Writer, Callable[[Cluster, int], Decision]] = {
     "scheduler": scheduler.decide,
     "preemptor": preemptor.decide,
 }
-_TOO_MANY_ANSWERS = Refused(
-    "TooLarge", "the answers to this message do not fit a commit; send fewer"
-)
+_ANSWERS_DO_NOT_FIT = Refused("TooLarge", f"{TOO_MANY_ANSWERS} do not fit a commit; send fewer")
 
 
 @dataclass(slots=True)
@@ -100,7 +98,7 @@ def _fewer_requests(inbox: Inbox, after: int, up_to: int) -> Inbox:
     if len(taken) > 1:
         return replace(inbox, messages=taken[: len(taken) // 2])
     requests = taken[0].requests
-    if requests[0].ask is _TOO_MANY_ANSWERS:  # long ids can make even the refusals too much
+    if requests[0].ask is _ANSWERS_DO_NOT_FIT:  # long ids can make even the refusals too much
         requests = requests[: len(requests) // 2]
-    refused = [Request(request.id, _TOO_MANY_ANSWERS) for request in requests]
+    refused = [Request(request.id, _ANSWERS_DO_NOT_FIT) for request in requests]
     return replace(inbox, messages=[replace(taken[0], requests=refused)])
