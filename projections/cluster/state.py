@@ -156,8 +156,7 @@ class Cluster:
             self._note_desertion(pod.place.node)
         if self._ledger is not None:
             self._ledger.add_pod(pod)
-        if self._residents:
-            self._residents.pop(pod.place.node, None)
+        self._residents.pop(pod.place.node, None)
 
     def remove_pod(self, pod: Pod) -> None:
         self.journal.on_undo(self.add_pod, pod)
@@ -169,8 +168,7 @@ class Cluster:
             self._note_desertion(pod.place.node)
         if self._ledger is not None:
             self._ledger.remove_pod(pod)
-        if self._residents:
-            self._residents.pop(pod.place.node, None)
+        self._residents.pop(pod.place.node, None)
 
     def set_priority(self, workload: Workload, priority: int) -> None:
         self.journal.on_undo(self.set_priority, workload, workload.priority)
