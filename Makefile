@@ -69,6 +69,7 @@ chaos: .venv/installed-dev
 
 bench: .venv/installed-dev
 	@$(BIN)/pip install -q -e '.[bench]'
+	-@.ci/install-release
 	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ROWS)
 

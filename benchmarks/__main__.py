@@ -1,4 +1,4 @@
-"""Run rota's benchmarks, beside Slurm and HyperQueue where they are installed.
+"""Run rota's benchmarks, beside Slurm, HyperQueue and its release where they are installed.
 
 A wrong result exits with 1. A missed target is only reported.
 """

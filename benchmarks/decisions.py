@@ -116,4 +116,4 @@ def _median_of(sample: Callable[[], float], most: int) -> float:
 async def measure(quick: bool) -> AsyncIterator[Figure]:
     finish_ms, preemption_ms = costs_ms(TINY, 3) if quick else costs_ms(LARGE, 21)
     yield Figure("a finish to the next admission, median", finish_ms, "ms CPU", at_most=10)
-    yield Figure("a preemption planned and checked, median", preemption_ms, "ms CPU", at_most=100)
+    yield Figure("a preemption planned and checked, median", preemption_ms, "ms CPU", at_most=50)

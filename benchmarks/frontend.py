@@ -26,7 +26,8 @@ class Frontend:
         self._outbox = outbox
         self._feed = feed
         self._ids = count(1)
-        self._submitted: list[str] = []
+        self._names = count()
+        self._submitted: list[str] = []  # since the last check
         self._seen: Counter[tuple[str, str]] = Counter()
 
     def ask(self, verb: str, data: dict[str, Any]) -> None:
@@ -35,7 +36,7 @@ class Frontend:
 
     def submit(self, **keys: Any) -> str:
         """Gives its subject."""
-        name = f"w{len(self._submitted)}"
+        name = f"w{next(self._names)}"
         self.ask("submit", {"namespace": NAMESPACE, "name": name, **keys})
         self._submitted.append(f"{NAMESPACE}/{name}")
         return self._submitted[-1]
@@ -70,6 +71,8 @@ class Frontend:
             attempts = 1 + seen[subject, "requeued"]
             found = [seen[subject, kind] for kind in ("queued", "admitted", "released", "ended")]
             require(f"the facts of {subject}", found, [1, attempts, attempts, 1])
+        self._submitted.clear()
+        seen.clear()
 
 
 @asynccontextmanager

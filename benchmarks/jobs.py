@@ -1,4 +1,7 @@
-"""Real `true` jobs on one node of 64 declared CPUs, from the first submit to the last end."""
+"""Real `true` jobs on one node of 64 declared CPUs, from the first submit to the last end.
+
+Each submit has a 4 KB environment, for rota and its peers alike.
+"""
 
 import time
 from collections import Counter
@@ -8,7 +11,7 @@ from rota.client import connect
 
 from .figures import Figure, ratio, require
 from .peers.apart import HYPERQUEUE, SLURM, measure_peer
-from .peers.work import CPUS
+from .peers.work import CPUS, environment
 from .processes import DURABLE, rota_up
 
 _LIFE = [f"rota.workload.{kind}" for kind in ("admitted", "started", "released", "ended")]
@@ -16,7 +19,9 @@ _LIFE = [f"rota.workload.{kind}" for kind in ("admitted", "started", "released",
 
 async def per_second(jobs: int, as_array: bool) -> float:
     true = {"command": ["true"]}
-    workloads = [true | {"array": {"indexes": f"1-{jobs}"}}] if as_array else [true] * jobs
+    workloads = [true | {"env": environment(number)} for number in range(jobs)]
+    if as_array:
+        workloads = [workloads[0] | {"array": {"indexes": f"1-{jobs}"}}]
     async with rota_up(node_cpus=CPUS) as (connection, _), connect(connection) as rota:
         await (await rota.submit(true)).wait()  # so that the agent's keeper has started
         before = await rota.head()
@@ -39,7 +44,7 @@ async def measure(quick: bool) -> AsyncIterator[Figure]:
     what = f"{jobs:,} jobs as one array"
     rate = await per_second(jobs, as_array=True)
     yield (rota := Figure(f"{what}: rota", rate, "jobs/s", note=DURABLE))
-    for peer, times in ((SLURM, 10), (HYPERQUEUE, 1)):
+    for peer, times in ((SLURM, 10), (HYPERQUEUE, 1.5)):
         yield (theirs := await measure_peer(peer, "array_per_s", jobs, what, "jobs/s"))
         yield ratio(f"{what}: rota over {peer}", rota, theirs, at_least=times)
 
@@ -47,4 +52,4 @@ async def measure(quick: bool) -> AsyncIterator[Figure]:
     rate = await per_second(jobs, as_array=False)
     yield (rota := Figure(f"{what}: rota", rate, "jobs/s", note=DURABLE))
     yield (theirs := await measure_peer(HYPERQUEUE, "singles_per_s", jobs, what, "jobs/s"))
-    yield ratio(f"{what}: rota over {HYPERQUEUE}", rota, theirs, at_least=1)
+    yield ratio(f"{what}: rota over {HYPERQUEUE}", rota, theirs, at_least=1.5)

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -25,16 +26,29 @@ from rota.launcher.up import SERVICES
 from .figures import WrongResult
 
 Processes = Mapping[str, psutil.Process]
-ROTA = (sys.executable, "-P", "-m", "rota.cli")
 DURABLE = "durable: each request and each decision is synced to disk"
+
+
+def rota_command(python: str | Path) -> tuple[str, ...]:
+    return str(python), "-P", "-m", "rota.cli"
+
+
+ROTA = rota_command(sys.executable)
+
+
+def install_slurm_commands(home: Path) -> Path:
+    subprocess.run([*ROTA, "slurm", "install", home / "bin"], check=True, capture_output=True)
+    return home / "bin"
 
 
 @asynccontextmanager
 async def rota_up(
-    manifests: Sequence[Mapping[str, Any]] = (), node_cpus: int = 64
+    manifests: Sequence[Mapping[str, Any]] = (),
+    node_cpus: int = 64,
+    python: str | Path = sys.executable,
 ) -> AsyncIterator[tuple[Connection, Processes]]:
     """As a user starts it: with fsync and credentials, and one agent."""
-    async with demo_cluster() as cluster:
+    async with demo_cluster(python) as cluster:
         async with connect(cluster.connection) as rota:
             [node] = await rota.get("nodes")
             declared = {"kind": "Node", "name": node["name"], "resources": {"cpu": node_cpus}}

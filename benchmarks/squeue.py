@@ -10,7 +10,7 @@ from statistics import median
 from rota.client import Refused, connect
 
 from .figures import Figure, require
-from .processes import ROTA, rota_up
+from .processes import install_slurm_commands, rota_up
 
 _RUNNING = 64
 
@@ -33,8 +33,7 @@ async def measure(quick: bool) -> AsyncIterator[Figure]:
             require("refusals", [each for each in queued if isinstance(each, Refused)], [])
             await queued[_RUNNING - 1].admitted()
 
-        folder = connection.home / "bin"
-        subprocess.run([*ROTA, "slurm", "install", folder], check=True, capture_output=True)
+        folder = install_slurm_commands(connection.home)
         environment = os.environ | {"ROTA_HOME": str(connection.home)}
         took_ms = []
         for _ in range(runs):

@@ -1,4 +1,7 @@
-"""From a submit to the start of its process on an idle cluster, by the process's own clock."""
+"""From a submit to the start of its process on an idle cluster, by the process's own clock.
+
+Each submit has a 4 KB environment, for rota and its peers alike.
+"""
 
 import asyncio
 import time
@@ -8,7 +11,7 @@ from rota.client import connect
 
 from .figures import Figure, ratio, require
 from .peers.apart import HYPERQUEUE, SLURM, measure_peer
-from .peers.work import CPUS, PAUSE_S, median_start_ms, stamp_command
+from .peers.work import CPUS, PAUSE_S, checked_stamp_command, environment, median_start_ms
 from .processes import DURABLE, rota_up
 
 WHAT = "submit to start, median"
@@ -17,10 +20,12 @@ WHAT = "submit to start, median"
 async def start_ms(jobs: int) -> float:
     async with rota_up(node_cpus=CPUS) as (connection, _), connect(connection) as rota:
         stamps, submitted_s = connection.home / "stamps", []
-        for _ in range(jobs):
+        for number in range(jobs):
+            command = ["sh", "-c", checked_stamp_command(stamps, number)]
+            env = environment(number)
             await asyncio.sleep(PAUSE_S)
             submitted_s.append(time.time())
-            job = await rota.submit(command=["sh", "-c", stamp_command(stamps)])
+            job = await rota.submit(command=command, env=env)
             require("how it ended", (await job.wait()).phase, "Succeeded")
         return median_start_ms(stamps, submitted_s)
 
@@ -31,4 +36,4 @@ async def measure(quick: bool) -> AsyncIterator[Figure]:
     yield (slurm := await measure_peer(SLURM, "start_ms", jobs, WHAT, "ms"))
     yield ratio(f"{WHAT}: {SLURM} over rota", slurm, rota, at_least=50)
     yield (hyperqueue := await measure_peer(HYPERQUEUE, "start_ms", jobs, WHAT, "ms"))
-    yield ratio(f"{WHAT}: rota over {HYPERQUEUE}", rota, hyperqueue, at_most=1.5)
+    yield ratio(f"{WHAT}: rota over {HYPERQUEUE}", rota, hyperqueue, at_most=1.2)

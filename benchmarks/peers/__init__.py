@@ -1,1 +1,1 @@
-"""Slurm and HyperQueue, doing the same work as rota. Each is a program that ends on a number."""
+"""What rota is measured beside. Slurm and HyperQueue are each a program that ends on a number."""

@@ -7,7 +7,7 @@ from hyperqueue import Job, LocalCluster
 from hyperqueue.cluster import WorkerConfig
 
 from ..figures import require
-from .work import CPUS, PAUSE_S, main, median_start_ms, stamp_command
+from .work import CPUS, PAUSE_S, checked_stamp_command, environment, main, median_start_ms
 
 _POLL_S = 0.02
 
@@ -16,8 +16,8 @@ class _StillRunning(Exception):
     pass
 
 
-def _job(command: list[str], tasks: int = 1) -> Job:
-    job = Job()
+def _job(command: list[str], tasks: int = 1, number: int = 0) -> Job:
+    job = Job(default_env=environment(number))
     for _ in range(tasks):
         job.program(command, stdout=None, stderr=None)
     return job
@@ -34,12 +34,12 @@ class HyperQueue:
         return jobs / self._run([_job(["true"], jobs)])
 
     def singles_per_s(self, jobs: int) -> float:
-        return jobs / self._run([_job(["true"]) for _ in range(jobs)])
+        return jobs / self._run([_job(["true"], number=number) for number in range(jobs)])
 
     def start_ms(self, jobs: int) -> float:
         stamps, submitted_s = self._folder / "stamps", []
-        for _ in range(jobs):
-            job = _job(["sh", "-c", stamp_command(stamps)])
+        for number in range(jobs):
+            job = _job(["sh", "-c", checked_stamp_command(stamps, number)], number=number)
             time.sleep(PAUSE_S)
             submitted_s.append(time.time())
             self._run([job])

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from ..figures import require
-from .work import CPUS, main, median_start_ms, stamp_command
+from .work import CPUS, checked_stamp_command, environment, main, median_start_ms
 
 _POLL_S = 0.2
 _TICK_S = 1  # of its scheduler
@@ -38,8 +38,8 @@ def _config(folder: Path) -> str:
     return "".join(f"{key}={value}\n" for key, value in settings.items())
 
 
-def _run(*command: object) -> list[str]:
-    return subprocess.check_output(list(map(str, command)), text=True).split()
+def _run(*command: object, env: dict[str, str] | None = None) -> list[str]:
+    return subprocess.check_output(list(map(str, command)), env=env, text=True).split()
 
 
 class Slurm:
@@ -56,14 +56,15 @@ class Slurm:
 
     def start_ms(self, jobs: int) -> float:
         stamps, submitted_s, draw = self._folder / "stamps", [], random.Random(1)
-        for _ in range(jobs):
+        for number in range(jobs):
             time.sleep(draw.uniform(0, _TICK_S))  # or each would come just after a tick
             submitted_s.append(time.time())
-            self._complete(f"--wrap={stamp_command(stamps)}")
+            self._complete(f"--wrap={checked_stamp_command(stamps, number)}", number=number)
         return median_start_ms(stamps, submitted_s)
 
-    def _complete(self, *flags: str) -> None:
-        _run("sbatch", "--output=/dev/null", f"--chdir={self._folder}", *flags)
+    def _complete(self, *flags: str, number: int = 0) -> None:
+        env = environment(number) | {name: os.environ[name] for name in ("PATH", "SLURM_CONF")}
+        _run("sbatch", "--output=/dev/null", f"--chdir={self._folder}", *flags, env=env)
         while _run("squeue", "--noheader", "--format=%i"):
             time.sleep(_POLL_S)
 

@@ -42,11 +42,11 @@ class DemoCluster:
 
 
 @asynccontextmanager
-async def demo_cluster() -> AsyncIterator[DemoCluster]:
+async def demo_cluster(python: str | Path = sys.executable) -> AsyncIterator[DemoCluster]:
     """Unless it is `kept`, leaving stops every process of it and removes its home."""
     find_nats_server()  # here, where the user sees it being fetched, or why it cannot be
     home = Path(tempfile.mkdtemp(prefix="rota-demo-")).resolve()
-    command = [sys.executable, "-P", "-m", "rota.cli", "up", "--port", "0", "--http-port", "0"]
+    command = [python, "-P", "-m", "rota.cli", "up", "--port", "0", "--http-port", "0"]
     with (home / _LOG).open("w") as stderr:
         up = subprocess.Popen(
             [*command, "--home", str(home), "--prefix", "rota"],

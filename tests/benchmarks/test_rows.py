@@ -12,6 +12,7 @@ from benchmarks import kueue
 from benchmarks.figures import Figure, WrongResult, percentile, ratio
 from benchmarks.frontend import open_frontend
 from benchmarks.peers.apart import SLURM, measure_peer
+from benchmarks.peers.release import RELEASE, RELEASED_PYTHON
 from benchmarks.report import as_svg, table_line
 from rota.client import connect
 from rota.events.errors import first_cause
@@ -27,7 +28,8 @@ def test_a_quick_run_reports_each_row_that_was_named(tmp_path):
     for row, figures in results["rows"].items():
         assert figures
         for figure in figures:
-            assert figure["value"] > 0
+            if RELEASED_PYTHON.exists() or RELEASE not in figure["what"]:
+                assert figure["value"] > 0
             assert f"| {row} | {figure['what']} |" in done.stdout
 
 
