@@ -1,12 +1,11 @@
 """`rota explain`, and what `rota apply --dry-run` prints."""
 
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ...events.plurals import counted
 from ...events.queries import Document, ExplainQuery
+from ...services.foresight.words import explanation_words
 from ..adapt import ConnectionFlags
 from ..moments import parse_at
 from ..rendering.terminal import note, show, show_json, show_table
@@ -32,38 +31,14 @@ async def explain(
 
 
 def _show_explanation(explanation: Document) -> None:
-    show(explanation["summary"])
-    if place := explanation["place"]:
-        show(f"It is number {place['position']} of {place['of']} waiting in {place['queue']}.")
-    if start := explanation["start"]:
-        show(start["message"])
-    grows = explanation["lacks"] and not place
-    lacks = (lack["message"] for lack in explanation["lacks"])
-    _show_list("To grow, it lacks" if grows else "It lacks", lacks)
-    more = [f"and {explanation['moreHolders']} more"] if explanation["moreHolders"] else []
-    _show_list("That is held by", [*map(_holder, explanation["holders"]), *more])
-    _show_list("To start sooner", (line for tip in explanation["advice"] for line in _advice(tip)))
-    _show_list("Preemptions", (each["message"] for each in explanation["preemptions"]))
-
-
-def _show_list(title: str, lines: Iterable[str]) -> None:
-    for number, line in enumerate(lines):
-        if not number:
+    for title, lines in explanation_words(explanation):
+        if title:
             show()
             show(f"{title}:")
-        show(f"  {line}")
-
-
-def _holder(holder: Document) -> str:
-    count = holder["workloads"]
-    name = holder["name"] or f"{counted(count, 'workload')} of other namespaces"
-    holds = ", ".join(f"{resource} {amount}" for resource, amount in holder["holds"].items())
-    until = f"until {holder['until']}" if holder["until"] else "with no time limit"
-    return f"{name} in {holder['queue']}: {holds}, {until}"
-
-
-def _advice(tip: Document) -> list[str]:
-    return [tip["message"], *([f"  {tip['command']}"] if tip["command"] else [])]
+        for text, command in lines:
+            show(f"  {text}" if title else text)
+            if command:
+                show(f"    {command}")
 
 
 def show_preview(preview: Document) -> None:

@@ -1,12 +1,12 @@
 """`rota drain` and `rota resume`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from ...client.client import Client, connect
+from ...client.client import connect
+from ...client.nodes import set_node_state
 from ...events.bus.settings import Connection
-from ...events.errors import Refused
 from ..rendering.terminal import show
 
 Nodes = Annotated[list[str], typer.Argument(metavar="NODE")]
@@ -35,20 +35,3 @@ async def _set_state(connection: Connection, nodes: list[str], state: dict[str, 
     held = {node["name"]: node["reason"] for node in found if node["state"] == "held"}
     for node in dict.fromkeys(nodes):
         show(f"{node} stays held, {held[node]}" if node in held else f"{node} {state['state']}")
-
-
-async def set_node_state(rota: Client, nodes: list[str], state: dict[str, str]) -> None:
-    """An apply replaces a manifest whole, so the rest of each is read and written back."""
-    nodes = list(dict.fromkeys(nodes))
-    manifests: dict[str, dict[str, Any]] = {
-        node["name"]: {"kind": "Node", "name": node["name"]}
-        for node in await rota.get("nodes", *nodes)
-    }
-    for manifest in await rota.get("config"):
-        if manifest["kind"] == "Node":
-            if state["state"] == "open":
-                manifest.pop("reason", None)
-            manifests[manifest["name"]] = manifest
-    if unknown := [node for node in nodes if node not in manifests]:
-        raise Refused("NotFound", f"there is no node {', '.join(unknown)}")
-    await rota.apply(manifests[node] | state for node in nodes)

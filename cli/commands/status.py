@@ -98,7 +98,9 @@ def _usage_cells(queue: Document, root: Document) -> Iterator[list[object]]:
             if used or guarantee:
                 total = parse_quantity(resource, root["max"].get(flavor, {}).get(resource, "0"))
                 name = f"{resource} ({flavor})" if len(flavors_of(root)) > 1 else resource
-                yield [name, *(rounded(resource, t) for t in texts), bar(used, guarantee, total)]
+                borrowed = queue.get("borrowed", {}).get(flavor, {}).get(resource, "0")
+                own = max(guarantee, used - parse_quantity(resource, borrowed))
+                yield [name, *(rounded(resource, t) for t in texts), bar(used, own, total)]
 
 
 def bar(used: int, guarantee: int, total: int) -> str:

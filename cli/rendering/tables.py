@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from ...events.natural import natural_order
 from ...events.quantities import WHOLE, base_units, parse_quantity
 from ...events.queries import Document
 from ...events.times import parse_duration, parse_instant
 from ..references import shortest_reference
 from .terminal import show, show_table
+
+_FIGURES = ("used", "guarantee", "max", "borrowed")
 
 
 def show_workloads(workloads: list[Document], home: str, now_ms: int | None, wide: bool) -> None:
@@ -41,11 +44,11 @@ def show_queues(queues: list[Document]) -> None:
         for _, queue in in_tree_order(queues):
             counts = [queue[key] for key in ("state", "runningCount", "pendingCount")]
             for flavor in flavors_of(queue) or [""]:
-                figures = [queue[key].get(flavor, {}) for key in ("used", "guarantee", "max")]
+                figures = [queue.get(key, {}).get(flavor, {}) for key in _FIGURES]
                 yield [queue["name"], queue["parent"], *counts, flavor, *map(_amounts, figures)]
 
     headers = ["NAME", "PARENT", "STATE", "RUNNING", "PENDING"]
-    show_table([*headers, "FLAVOR", "USED", "GUARANTEE", "MAX"], rows())
+    show_table([*headers, "FLAVOR", *map(str.upper, _FIGURES)], rows())
     show_budgets(queues)
 
 
@@ -83,6 +86,7 @@ def show_nodes(nodes: list[Document], wide: bool) -> None:
         abilities = [node.get("memoryLimit"), node.get("engine")]
         return [*cells, _pairs(usage), *abilities, *labels, node["reason"]]
 
+    nodes = sorted(nodes, key=lambda node: natural_order(node["name"]))
     headers = ["NAME", "STATE", "FLAVOR", "PODS", "USED/CAPACITY", "MEMORY-LIMIT", "ENGINE"]
     show_table([*headers, *(["LABELS"] if wide else []), "REASON"], map(row, nodes))
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from ...client.client import Client, connect
+from ...client.nodes import set_node_state
 from ...events.clock import wall_clock_ms
 from ...events.errors import Invalid, Refused
 from ...events.times import format_duration
@@ -197,8 +198,6 @@ def _new_limit(job: Job, text: str) -> str:
 
 
 async def _update_nodes(rota: Client, nodes: list[str], pairs: dict[str, str]) -> int:
-    from ..commands.nodes import set_node_state
-
     _check_keys(pairs, {"state", "reason"})
     state = _NODE_STATES.get(pairs.pop("state", "").lower())
     if state is None:

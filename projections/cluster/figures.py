@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...events.quantities import base_units
+from .guarantees import Account
+from .ledger import Ledger
 from .state import Cluster
 from .tree import TreeQueue
 
@@ -17,6 +19,7 @@ class Share(NamedTuple):
     used: float
     guarantee: float | None  # None where the queue is not measured
     max: float
+    borrowed: float
 
 
 class QueueFigures(NamedTuple):
@@ -51,6 +54,13 @@ def running_counts(state: Cluster) -> Counter[TreeQueue]:
     return running
 
 
+def borrowed(ledger: Ledger, account: Account) -> int:
+    """A resource that a guarantee leaves out is not counted. With no guarantee, all is borrowed."""
+    if account.measured:
+        return max(0, ledger.used[account] - account.guarantee)
+    return 0 if ledger.guarantees.measured(account.queue, account.flavor) else ledger.used[account]
+
+
 def _shares(state: Cluster, queue: TreeQueue) -> Iterator[Share]:
     ledger = state.ledger
     guarantees = ledger.guarantees
@@ -64,4 +74,5 @@ def _shares(state: Cluster, queue: TreeQueue) -> Iterator[Share]:
             ledger.used[account] / unit,
             account.guarantee / unit if account.measured else None,
             account.max / unit,
+            borrowed(ledger, account) / unit,
         )

@@ -9,6 +9,7 @@ from ...events.heartbeats import ABILITY_LABELS, ENGINE_LABEL, MEMORY_LABEL
 from ...events.manifests import DEFAULT, LocalQueue
 from ...events.quantities import format_amounts
 from ...events.times import format_duration, format_instant
+from .figures import borrowed
 from .guarantees import Account
 from .nodes import Node
 from .state import Cluster
@@ -175,6 +176,7 @@ def queue_status(
         "guarantee": by_flavor(lambda a: a.guarantee, (a for a in usable if a.measured)),
         "max": by_flavor(lambda a: a.max, usable),
         "used": by_flavor(lambda a: ledger.used[a], [*usable, *in_use]),
+        "borrowed": by_flavor(lambda a: borrowed(ledger, a), in_use),
         **_pending(pending, namespace),
         "runningCount": running,
     }
@@ -198,6 +200,8 @@ def node_status(state: Cluster, node: Node) -> Document:
         used.update({r: amount for r, amount in place.resources.items() if r not in place.off_node})
     word, withdrawn = state.config.nodes.get(node.name), node.report.withdrawn
     reasons = [word.reason if word else None, withdrawn and f"withdrawn: {withdrawn}"]
+    if failed := node.report.failed_gpus:
+        reasons.append(f"withdrawn GPU: {', '.join(map(str, failed))}")
     return {
         "name": node.name,
         "flavor": node.flavor,

@@ -1,7 +1,7 @@
 """Finding facts: by their topics in one pass over the commits, or by their workload at once."""
 
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from dataclasses import dataclass
 
 from pydantic_core import from_json, to_json
@@ -12,6 +12,14 @@ from .database import Database
 
 _COMMITS_PER_STEP = 64
 _FOREVER = 2**62
+_OWN_MENTIONS = "mentions fact WHERE fact.workload"
+_ARRAYS_MENTIONS = """
+workloads member JOIN mentions fact ON fact.workload = member.array LEFT JOIN endings USING (id)
+WHERE (endings.id IS NULL OR (fact.position, fact.number) < (
+    SELECT position, max(number) FROM mentions
+    WHERE workload = member.id AND position = endings.position
+)) AND member.id
+"""
 
 
 @dataclass(slots=True)
@@ -22,6 +30,7 @@ class Search:
     until_ms: int | None
     topics: list[list[str]]  # a fact needs one of each list
     workloads: list[int] | None = None
+    members: Sequence[int] = ()  # of those; each shares its array's facts until its own ending
 
 
 async def find_facts(database: Database, search: Search) -> AsyncGenerator[tuple[int, bytes], None]:
@@ -60,12 +69,14 @@ async def _mentions(database: Database, search: Search) -> dict[int, set[int]] |
     if search.workloads is None:
         return None
     numbers = defaultdict(set)
-    for position, number in await database.select_json(
-        "json_array(position, number)",
-        "mentions WHERE workload IN (SELECT value FROM json_each(?)) AND position > ?",
-        [to_json(search.workloads).decode(), search.after],
-    ):
-        numbers[position].add(number)
+    for ids, rows in ((search.workloads, _OWN_MENTIONS), (search.members, _ARRAYS_MENTIONS)):
+        if ids:
+            for position, number in await database.select_json(
+                "json_array(fact.position, fact.number)",
+                f"{rows} IN (SELECT value FROM json_each(?)) AND fact.position > ?",
+                [to_json(ids).decode(), search.after],
+            ):
+                numbers[position].add(number)
     return numbers
 
 

@@ -6,7 +6,7 @@ from ...events.queries import HistoryQuery, PageWriter, Who
 from ...projections.history.database import Database
 from ...projections.history.facts import Search, find_facts
 from ...projections.history.indexer import topic
-from ...projections.history.workloads import find_bearers, find_by_ids
+from ...projections.history.workloads import Bearer, find_bearers, find_by_ids
 from .view import View
 
 
@@ -16,7 +16,9 @@ async def answer_history(view: View, who: Who, query: HistoryQuery) -> bytes:
     database = await view.database()
     search = Search(query.after, position, query.since_ms, query.until_ms, _topics(who, query))
     if query.workload is not None:
-        search.workloads = await _ids(database, who, query.workload, query.namespace, position)
+        bearers = await _bearers(database, who, query.workload, query.namespace, position)
+        search.workloads = [id for each in bearers for id in range(each.id, each.last_id + 1)]
+        search.members = [each.id for each in bearers if each.array]
     page = PageWriter(position)
     async with aclosing(find_facts(database, search)) as commits:
         async for found, facts in commits:
@@ -35,14 +37,9 @@ def _topics(who: Who, query: HistoryQuery) -> list[list[str]]:
     return topics
 
 
-async def _ids(
+async def _bearers(
     database: Database, who: Who, workload: int | str, namespace: str | None, position: int
-) -> list[int]:
-    """An array's history has its members' facts, and a member's has those of the array itself."""
+) -> list[Bearer]:
     if isinstance(workload, int):
-        bearers = await find_by_ids(database, [workload], position)
-    else:
-        subject = "/".join(who.resolve(workload, namespace))
-        bearers = await find_bearers(database, [subject], position)
-    ids = [id for bearer in bearers for id in range(bearer.id, bearer.last_id + 1)]
-    return ids + [bearer.array for bearer in bearers if bearer.array]
+        return await find_by_ids(database, [workload], position)
+    return await find_bearers(database, ["/".join(who.resolve(workload, namespace))], position)

@@ -5,8 +5,10 @@ from typing import NamedTuple
 from ...events.times import format_duration, format_instant
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Workload
+from ..policy.asks import asks_of
+from .lacks import lacks_of
 from .lookahead import Lookahead, OutOfTime
-from .why import Reasons
+from .why import Reasons, Why
 
 TOO_MUCH = "There is no estimate: too much comes before it to work through."
 _WAITS_FOR_A_PERSON = {
@@ -69,6 +71,13 @@ def _why_never(ahead: Lookahead, workload: Workload, namespace: str | None) -> s
     why = Reasons(state, ahead.now_ms, namespace).why(workload)
     if why.reason == "Dependency":
         return f"{why.message}, and no time limit says when that is"
-    if why.reason in _WAITS_FOR_A_PERSON:
+    if why.reason in _WAITS_FOR_A_PERSON or not _pods_are_in_the_way(state, workload, why):
         return why.message
     return f"it waits for pods that have no time limit. Once all others have ended, {why.message}"
+
+
+def _pods_are_in_the_way(state: Cluster, workload: Workload, why: Why) -> bool:
+    """They are not where it lacks an open node, say."""
+    if why.reason != "Nodes":
+        return bool(state.pods)
+    return any(lack.pods for ask in asks_of(state, workload.id) for lack in lacks_of(state, ask))

@@ -11,6 +11,7 @@ from rota.client import connect
 from rota.events.bus.log import Log
 from rota.events.facts import FACT_TYPES
 from rota.events.times import format_instant
+from rota.projections.history.words import _DETAILS, fact_words
 from rota.services.runtime.serve import serve
 from rota.simulator.stand_ins import Behaviour, Errand
 from rota.simulator.virtual import VirtualCluster
@@ -34,9 +35,20 @@ def test_history_has_a_line_for_every_fact(export):
     assert positions == [position for position, _ in busy_log().facts]
 
 
-def test_every_type_of_fact_has_words():
-    from rota.cli.rendering.fact_lines import _DETAILS
+def test_facts_are_told_in_plain_words():
+    def details(type, **data):
+        return fact_words({"type": f"rota.workload.{type}", "data": {"id": 1, **data}})[1]
 
+    assert details("updated", backoffOver=True) == "its pause before the next try is over"
+    assert details("updated", held=False, timeLimit="2h") == (
+        "it is no longer held; time limit is now 2h"
+    )
+    failed = {"phase": "Failed", "reason": "Error", "exitCode": 3}
+    assert details("ended", **failed, message="exit code 3") == "Failed; Error: exit code 3"
+    assert details("ended", **failed) == "Failed; Error; exit code 3"
+
+
+def test_every_type_of_fact_has_words():
     assert {f"rota.{type}" for type in _DETAILS} == FACT_TYPES.keys()
 
 

@@ -176,9 +176,18 @@ async def test_history_passes_every_filter(view):
 
 async def test_an_arrays_history_has_its_members_and_a_members_has_the_arrays(view):
     id = array_of()["data"]["id"]
-    for asked, ids in [(id, range(id, id + 4)), (id + 2, (id, id + 2))]:
-        found = [pair for pair in await facts(view, workload=asked) if "id" in pair[1]["data"]]
-        assert found == [pair for pair in busy_log().facts if pair[1]["data"].get("id") in ids]
+
+    async def found(asked):
+        return [pair for pair in await facts(view, workload=asked) if "id" in pair[1]["data"]]
+
+    def about(*ids):
+        return [pair for pair in busy_log().facts if pair[1]["data"].get("id") in ids]
+
+    assert await found(id) == about(*range(id, id + 4))
+    assert about(id)[-1][1]["type"] == "rota.workload.ended"
+    for member in range(id + 1, id + 4):  # up to its own ending, and so without the array's
+        shared = about(id, member)
+        assert await found(member) == shared[: shared.index(about(member)[-1]) + 1]
 
 
 async def test_pages_stay_below_their_size(view, monkeypatch):

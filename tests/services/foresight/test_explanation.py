@@ -221,6 +221,19 @@ def test_one_that_runs_is_told_whether_it_borrows_and_a_victim_when_it_is_back()
     assert explained["start"]["at"] == minute(2)  # the grace period, and then the claimant's limit
 
 
+def test_only_one_that_pods_stand_in_the_way_of_is_told_that_it_waits_for_them():
+    cluster = cluster_of(nodes=2, cpu=1)
+    for name, node in [("endless", "n1"), ("next", "n1"), ("evicted", "n2")]:
+        submit(cluster, name, nodeSelector={"node": node})
+    drain = {"kind": "Node", "name": "n2", "state": "evicting"}
+    cluster.ask(Errand("config.apply", {"manifests": [drain]}))
+    wait(cluster, MINUTE_MS)
+    assert "waits for pods that have no time limit" in explain(cluster, "next")["start"]["message"]
+    assert explain(cluster, "evicted")["start"]["message"] == (
+        "There is no estimate: no open node of default has node=n2."
+    )
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_any_workload_can_be_explained_and_the_state_stays_as_it_was(seed):
     cluster = busy_cluster(seed, steps=25)
