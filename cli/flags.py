@@ -26,6 +26,13 @@ QueueFlag = Annotated[
     str | None, typer.Option("--queue", "-q", help="Those in this queue, or below it.")
 ]
 UserFlag = Annotated[str | None, typer.Option("--user", "-u", help="Those of this owner.")]
+WhereFlag = Annotated[
+    str | None, typer.Option("--where", help="Of its nodes' labels: 'zone in (a,b) or !spot'.")
+]
+TolerateFlag = Annotated[
+    list[str] | None, typer.Option("--tolerate", help="A taint: KEY, KEY=VALUE, or * for all.")
+]
+ExclusiveFlag = Annotated[bool, typer.Option("--exclusive", help="Give each pod a whole node.")]
 
 
 @contextmanager

@@ -84,6 +84,9 @@ class PodSetSpec(Data):
     together_required: bool = True
     flavors: tuple[str, ...] | None = None
     node_selector: dict[str, str] | None = None
+    where: Annotated[str | None, FORMAT_2] = None
+    tolerations: tuple[str, ...] = ()  # they matter only beside taints, which are format 2
+    exclusive: Annotated[bool, FORMAT_2] = False
     command: list[str] | None = None
     has_script: bool = False
     once: Annotated[bool, FORMAT_2] = False
@@ -156,6 +159,7 @@ class Placement(Data):
     devices: tuple[int, ...] = ()
     off_node: tuple[str, ...] = ()  # resources that a pod on a node takes from external flavors
     labels: dict[str, str] | None = None  # of its external flavors
+    exclusive: bool = False  # only after a pod set that is, and so in a log of format 2
 
 
 @dataclass(slots=True, kw_only=True)
@@ -278,6 +282,7 @@ class NodeReport(BaseFact):
     flavor: str
     resources: Resources
     labels: dict[str, str] = field(default_factory=dict)
+    taints: Annotated[tuple[str, ...], FORMAT_2] = ()
     failed_gpus: tuple[int, ...] = ()
     address: str | None = None
     holder: str | None = None  # of its name

@@ -9,7 +9,16 @@ from . import limits
 from .errors import Invalid
 from .manifests import DEFAULT, check_gpus
 from .models import Model
-from .values import Count, FailFastList, Labels, Name, PositiveDuration, Resources, ShortText
+from .values import (
+    Count,
+    FailFastList,
+    Labels,
+    Name,
+    PositiveDuration,
+    Resources,
+    ShortText,
+    Taints,
+)
 
 HEARTBEAT_TYPE = "rota.node.heartbeat"
 # These travel as attributes of the CloudEvent, which a queue manager that lacks them passes over.
@@ -29,6 +38,7 @@ class Heartbeat(Model):
 
     flavor: Name = DEFAULT
     labels: Labels = Field(default={})
+    taints: Taints = Field(default=[])  # in `data`: better no node than one without its taints
     resources: Resources
     failed_gpus: FailFastList[Count] = Field(
         default=[],

@@ -28,6 +28,7 @@ from .values import (
     Priority,
     Resources,
     ShortText,
+    Taints,
     Token,
     check_name,
     either,
@@ -163,6 +164,7 @@ class Flavor(Model):
     name: Name
     placement: Literal["nodes", "external"] = "nodes"
     labels: Labels = Field(default={})
+    taints: Taints = Field(default=[])
 
 
 class Node(Model):
@@ -173,6 +175,7 @@ class Node(Model):
     state: NodeState = "open"
     flavor: Name | None = None
     labels: Labels = Field(default={})
+    taints: Taints | None = None
     resources: Resources = Field(default={})
     reason: ShortText | None = None
 

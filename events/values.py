@@ -20,6 +20,7 @@ from pydantic import (
 from . import limits
 from .errors import Invalid
 from .quantities import Amounts, format_amounts, parse_quantity
+from .taints import check_taint, check_toleration
 from .times import format_duration, format_instant, parse_duration, parse_instant
 
 
@@ -120,6 +121,12 @@ Reference = Annotated[str, AfterValidator(_check_reference)]
 Text = Annotated[str, BeforeValidator(_as_text)]
 ShortText = Annotated[str, Field(max_length=limits.LABEL_LENGTH), BeforeValidator(_as_text)]
 Labels = Annotated[dict[Key, ShortText], Field(max_length=limits.LABELS), BeforeValidator(_few)]
+Taints = Annotated[
+    FailFastList[Annotated[str, AfterValidator(check_taint)]], Field(max_length=limits.TAINTS)
+]
+Tolerations = Annotated[
+    FailFastList[Annotated[str, AfterValidator(check_toleration)]], Field(max_length=limits.TAINTS)
+]
 Count = Annotated[StrictInt, Field(ge=0, le=limits.QUANTITY)]
 Priority = Annotated[StrictInt, Field(ge=-limits.PRIORITY - 1, le=limits.PRIORITY)]
 

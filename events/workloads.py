@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 
 from . import limits
 from .errors import Invalid
+from .expressions import check_expression
 from .manifests import DEFAULT, named
 from .models import Model
 from .quantities import GPU, WHOLE
@@ -25,6 +26,7 @@ from .values import (
     ShortText,
     Text,
     Token,
+    Tolerations,
     check_name,
     either,
 )
@@ -127,6 +129,11 @@ class PodSet(Model):
     together: Annotated[Together, BeforeValidator(named("label"))] | None = None
     flavors: Annotated[FailFastList[Name], Field(max_length=limits.FLAVORS_PER_QUEUE)] | None = None
     node_selector: Labels | None = None
+    where: Annotated[Text, AfterValidator(check_expression)] | None = Field(
+        default=None, description="Of its nodes' labels: zone in (a,b) and (gpu=h100 or !spot)."
+    )
+    tolerations: Tolerations | None = None
+    exclusive: StrictBool = Field(default=False, description="Each pod has a node to itself.")
     command: Annotated[FailFastList[Text], Field(min_length=1)] | None = None
     script: Text | None = None
     once: StrictBool = Field(default=False, description="Only the first such pod runs it.")

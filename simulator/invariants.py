@@ -6,7 +6,9 @@ from typing import assert_never
 from ..events import facts
 from ..events.commits import Commit
 from ..events.errors import RotaError
+from ..events.expressions import FLAVOR_LABEL, parse_expression
 from ..events.quantities import GPU, WHOLE, format_quantity
+from ..events.taints import untolerated
 from ..projections.cluster.state import Cluster
 from ..projections.cluster.tree import TreeQueue
 
@@ -23,6 +25,7 @@ _PASSED_OVER = (
     | facts.Refusal
 )
 Column = tuple[str, str]  # a flavor and a resource
+_PODS, _EXCLUSIVE = "all pods", "exclusive pods"  # counted on a node; no resource has such a name
 _RULE_CHANGES = (facts.NodeReport, facts.NodeLost, facts.ConfigApplied, facts.ConfigDeleted)
 _SOLE_WRITER = {
     facts.Admitted: "scheduler",
@@ -71,6 +74,7 @@ class Invariants:
             _check_gang(state, admission)
             for pod in admission.pods if commit.basis >= self._rules_changed_at else ():
                 self._check_node(state, pod)
+                _check_wishes(state, admission, pod)
         for column, loads in before.items():
             self._check_ceilings(state, column, loads)
         for column, own in self._own.items():
@@ -116,6 +120,8 @@ class Invariants:
             self._own.setdefault(column, Counter())[queue] += amount * times
             if pod.node and resource not in pod.off_node:
                 self._on_node[pod.node, resource] += amount * times
+        self._on_node[pod.node or "", _PODS] += times
+        self._on_node[pod.node or "", _EXCLUSIVE] += times * pod.exclusive
         for device in pod.devices:
             self._on_node[pod.node or "", device] += min(pod.resources[GPU], WHOLE) * times
 
@@ -130,6 +136,8 @@ class Invariants:
             if used > capacity:
                 figures = " of ".join(format_quantity(resource, n) for n in (used, capacity))
                 raise Violation(f"{node.name} is overcommitted: {resource} {figures}")
+        if self._on_node[node.name, _EXCLUSIVE] and self._on_node[node.name, _PODS] > 1:
+            raise Violation(f"an exclusive pod shares {node.name}")
         gpu = 0 if GPU in pod.off_node else pod.resources.get(GPU, 0)
         if len(set(pod.devices)) * min(gpu, WHOLE) != gpu:
             raise Violation(f"the devices of the pod {pod.id} do not match its gpu")
@@ -159,6 +167,22 @@ class Invariants:
                 raise Violation(
                     f"{queue.name} is above its ceiling in {flavor}: {resource} {figures}"
                 )
+
+
+def _check_wishes(state: Cluster, admission: facts.Admitted, pod: facts.AdmittedPod) -> None:
+    """A pod is where its set's keys allow."""
+    workload, node = state.workloads.get(admission.id), state.nodes.get(pod.node or "")
+    pod_set = workload.pod_set(pod.pod_set) if workload else None
+    if pod_set is None:
+        return
+    taints = [t for f in pod.flavors.values() for t in state.config.flavor_taints.get(f, ())]
+    if taints := untolerated([*taints, *(node.taints if node else ())], pod_set.tolerations):
+        raise Violation(f"the pod {pod.id} does not tolerate the taint {taints[0]}")
+    labels = (node.labels | {FLAVOR_LABEL: node.flavor} if node else {}) | (pod.labels or {})
+    if pod_set.where and not parse_expression(pod_set.where).holds(labels, partial=not node):
+        raise Violation(f"the pod {pod.id} is not where {pod_set.where}")
+    if node and pod_set.exclusive and not pod.exclusive:
+        raise Violation(f"the pod {pod.id} does not have {node.name} to itself")
 
 
 def _check_gang(state: Cluster, admission: facts.Admitted) -> None:

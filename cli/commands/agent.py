@@ -13,6 +13,7 @@ from ...events.errors import Invalid
 from ...events.manifests import DEFAULT, check_gpus
 from ...events.quantities import format_quantity, parse_quantity
 from ...events.subjects import node_name
+from ...events.taints import check_taint
 from ...events.times import format_duration, parse_duration
 from ...events.values import check_key, check_name, parse_resources
 from ...services.agent.service import run
@@ -29,6 +30,10 @@ def agent(
     flavor: Annotated[str, typer.Option(help="The kind of node that it is.")] = DEFAULT,
     label: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="For nodeSelector and together.")
+    ] = None,
+    taint: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY[=VALUE]", help="Keep off all jobs that do not tolerate it."),
     ] = None,
     resource: Annotated[
         list[str] | None,
@@ -73,6 +78,8 @@ def agent(
         check_gpus(resources)
     with reading("--label"):
         labels = {check_key(key): value for key, value in read_pairs("--label", label).items()}
+    with reading("--taint"):
+        taints = tuple(map(check_taint, taint or ()))
     with reading("--flavor"):
         check_name(flavor)
     with reading("--log-size"):
@@ -84,6 +91,7 @@ def agent(
         name=_node(connection, name),
         flavor=flavor,
         labels=labels,
+        taints=taints,
         resources=resources,
         address=address or socket.gethostname(),
         spool=spool,

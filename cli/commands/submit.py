@@ -13,6 +13,9 @@ from ...events.errors import Refused
 from ..flags import (
     SIGNAL_HELP,
     TIME_HELP,
+    ExclusiveFlag,
+    TolerateFlag,
+    WhereFlag,
     read_memory,
     read_pairs,
     read_priority,
@@ -48,6 +51,9 @@ async def submit(
     together: Annotated[Text, Option(help="A label whose value all its nodes share.")] = None,
     flavor: Annotated[Texts, Option(help="A flavor that it may use.")] = None,
     node_selector: Annotated[Texts, Option(help="A label of its nodes: NAME=VALUE.")] = None,
+    where: WhereFlag = None,
+    tolerate: TolerateFlag = None,
+    exclusive: ExclusiveFlag = False,
     time: Annotated[Text, Option("--time", "-t", help=TIME_HELP)] = None,
     signal: Annotated[Text, Option(help=SIGNAL_HELP)] = None,
     priority: Annotated[Text, Option(help="A number, or a PriorityClass.")] = None,
@@ -98,6 +104,9 @@ async def submit(
         together=together,
         flavors=flavor or None,
         nodeSelector=read_pairs("--node-selector", node_selector) or None,
+        where=where,
+        tolerations=tolerate or None,
+        exclusive=exclusive or None,
     )
     if file is None and not command:
         raise typer.BadParameter("give a command after `--`, or a file with -f")

@@ -81,14 +81,14 @@ def show_nodes(nodes: list[Document], wide: bool) -> None:
             name: f"{rounded(name, node['used'].get(name, '0'))}/{rounded(name, capacity)}"
             for name, capacity in node["capacity"].items()
         }
-        labels = [_pairs(node["labels"])] if wide else []
+        labels = [_pairs(node["labels"]), ",".join(node.get("taints", ()))] if wide else []
         cells = [node[key] for key in ("name", "state", "flavor", "podCount")]
         abilities = [node.get("memoryLimit"), node.get("engine")]
         return [*cells, _pairs(usage), *abilities, *labels, node["reason"]]
 
     nodes = sorted(nodes, key=lambda node: natural_order(node["name"]))
     headers = ["NAME", "STATE", "FLAVOR", "PODS", "USED/CAPACITY", "MEMORY-LIMIT", "ENGINE"]
-    show_table([*headers, *(["LABELS"] if wide else []), "REASON"], map(row, nodes))
+    show_table([*headers, *(["LABELS", "TAINTS"] if wide else []), "REASON"], map(row, nodes))
 
 
 def in_tree_order(queues: list[Document]) -> Iterator[tuple[int, Document]]:

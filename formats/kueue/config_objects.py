@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from ...events.errors import Invalid
 from ...events.quantities import WHOLE, parse_quantity
 from ...events.values import Key, Labels, Name, Priority
+from .affinity import Taint, Toleration
 from .objects import Object, Part
 
 StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
@@ -96,6 +97,8 @@ class LocalQueueSpec(Part):
 
 class FlavorSpec(Part):
     node_labels: Labels = Field(default={})
+    node_taints: list[Taint] = Field(default=[])
+    tolerations: list[Toleration] = Field(default=[])
 
 
 class Cohort(Object):

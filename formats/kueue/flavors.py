@@ -1,6 +1,8 @@
 """ResourceFlavors as Flavors, and what an admin should know of how they will behave."""
 
 from ...events.manifests import DEFAULT, AnyManifest, parse_manifest
+from ...events.taints import untolerated
+from .affinity import taints_of, tolerations_of
 from .config_objects import ClusterQueue, Cohort, ResourceFlavor
 from .objects import Found
 from .quotas import own_quota, resources_by_flavor
@@ -25,8 +27,13 @@ def convert_flavors(
 
 
 def _flavor(found: Found[ResourceFlavor], on_nodes: bool) -> AnyManifest:
-    labels = found.body.spec.node_labels
-    data = {"kind": "Flavor", "name": found.name}
+    spec = found.body.spec
+    labels = spec.node_labels
+    # Kueue gives each pod the flavor's own tolerations, so those taints keep nothing off.
+    taints = untolerated(taints_of(spec.node_taints), tolerations_of(spec.tolerations))
+    if spec.tolerations and not on_nodes:
+        found.note(("spec", "tolerations"), "admissions do not carry them to a frontend")
+    data = {"kind": "Flavor", "name": found.name, "taints": taints or None}
     if on_nodes:
         if labels:
             hint = f"; start the agents of those nodes with --flavor {found.name}"

@@ -8,9 +8,8 @@ from pydantic import Field
 from ...events.models import Path
 from ...events.quantities import format_amounts
 from ...events.values import Labels, Resources, Text
+from .affinity import Affinity, Toleration, node_label, tolerations_of
 from .objects import KUEUE, Bookkeeping, Found, Metadata, Object, Part
-
-_HOSTNAME = "kubernetes.io/hostname"
 
 
 class Requirements(Part):
@@ -46,6 +45,8 @@ class PodSpec(Part):
     overhead: Resources = Field(default={})
     resources: Requirements = Field(default_factory=Requirements)
     node_selector: Labels = Field(default={})
+    affinity: Affinity = Field(default_factory=Affinity)
+    tolerations: list[Toleration] = Field(default=[])
     priority_class_name: str | None = None
     restart_policy: Bookkeeping  # a Job must state it; its backoffLimit decides the retries
 
@@ -59,7 +60,11 @@ def pod_set(found: Found[Object], path: Path, template: Template) -> dict[str, A
     spec = template.spec
     data: dict[str, Any] = {"resources": format_amounts(_request(spec))}
     if spec.node_selector:
-        data["nodeSelector"] = {_label(key): value for key, value in spec.node_selector.items()}
+        data["nodeSelector"] = {node_label(key): value for key, value in spec.node_selector.items()}
+    if where := spec.affinity.where():
+        data["where"] = where
+    if tolerations := tolerations_of(spec.tolerations):
+        data["tolerations"] = tolerations
     annotations = dict(template.metadata.annotations)
     data |= together(
         required=annotations.pop(f"{KUEUE}/podset-required-topology", None),
@@ -72,11 +77,7 @@ def pod_set(found: Found[Object], path: Path, template: Template) -> dict[str, A
 
 def together(required: str | None, preferred: str | None) -> dict[str, Any]:
     label = required or preferred
-    return {"together": {"label": _label(label), "required": bool(required)}} if label else {}
-
-
-def _label(key: str) -> str:
-    return "node" if key == _HOSTNAME else key
+    return {"together": {"label": node_label(label), "required": bool(required)}} if label else {}
 
 
 def _request(spec: PodSpec) -> dict[str, int]:

@@ -31,6 +31,7 @@ class Config:
         self.settings = self._all(Settings).get("") or Settings(kind="Settings")
         flavors = self._all(Flavor)
         self.external = {name: f for name, f in flavors.items() if f.placement == "external"}
+        self.flavor_taints = {name: f.taints for name, f in flavors.items() if f.taints}
         self.queues = grow_tree(self._all(Queue))
         self.root = self.queues[ROOT]
         self.smallest_first = [

@@ -29,6 +29,9 @@ class Need(NamedTuple):
     max_per_node: int | None
     together: str | None
     together_required: bool
+    where: str | None
+    tolerations: tuple[str, ...]
+    exclusive: bool
     beside: tuple[str, ...] = ()  # the node of each pod that a growing set has
 
 
@@ -75,6 +78,9 @@ def need_of(pod_set: PodSetSpec, least: int, most: int) -> Need:
         pod_set.max_per_node,
         pod_set.together,
         pod_set.together_required,
+        pod_set.where,
+        pod_set.tolerations,
+        pod_set.exclusive,
     )
 
 

@@ -8,6 +8,8 @@ from ...events.quantities import GPU, WHOLE, Amounts
 
 Rank = tuple[int, int, int, str]
 """Free GPU, CPU and memory, then the name: the fullest node sorts first."""
+WHOLE_NODE = (GPU, "cpu")
+"""What an exclusive pod gets all of. Like nodes often differ by a little memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,7 @@ class Node:
     devices: tuple[int, ...]  # what each GPU offers: all of it, or nothing if it has failed
     state: manifests.NodeState
     report: NodeReport
+    taints: tuple[str, ...] = ()  # its own, without its flavor's
 
     @staticmethod
     def of(report: NodeReport, word: manifests.Node | None) -> "Node":
@@ -40,7 +43,14 @@ class Node:
             devices=devices,
             state="held" if state == "open" and report.withdrawn else state,
             report=report,
+            taints=report.taints if word is None or word.taints is None else tuple(word.taints),
         )
+
+    @property
+    def most_pods(self) -> int:
+        """An exclusive pod counts as this many."""
+        by_cpus = self.capacity.get("cpu", 0) * limits.PODS_PER_CPU // WHOLE
+        return max(by_cpus, limits.PODS_PER_NODE)
 
 
 class Room:
@@ -57,8 +67,7 @@ class Room:
 
     @staticmethod
     def empty(node: Node) -> "Room":
-        by_cpus = node.capacity.get("cpu", 0) * limits.PODS_PER_CPU // WHOLE
-        return Room(node, node.capacity, node.devices, max(by_cpus, limits.PODS_PER_NODE))
+        return Room(node, node.capacity, node.devices, node.most_pods)
 
     def less(self, pod: Placement, times: int = 1) -> "Room":
         free = self.free.copy()
@@ -72,7 +81,8 @@ class Room:
                 left - each if device in pod.devices else left
                 for device, left in enumerate(devices)
             )
-        return Room(self.node, free, devices, self.pods_left - times)
+        pods = times * self.node.most_pods if pod.exclusive else times
+        return Room(self.node, free, devices, self.pods_left - pods)
 
     def shared_with(self, other: "Room") -> "Room":
         """What is free in both of two views of one node."""

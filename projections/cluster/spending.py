@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from ...events.budgets import Budget
 from .config import Config
 from .journal import Journal
+from .nodes import WHOLE_NODE
 from .tree import TreeQueue
 from .workloads import Pod, Workload
 
@@ -63,8 +64,13 @@ def charge(
 def spent_budgets(
     workload: Workload, leaf: TreeQueue, marks: Marks
 ) -> list[tuple[BudgetKey, Budget]]:
-    """Of the resources that it asks for."""
-    budgets = budgets_of(leaf, workload.tenant.user, workload.resources) if marks else ()
+    """Of the resources that it asks for, or may get with a whole node."""
+    if not marks:
+        return []
+    resources = list(workload.resources)
+    if any(pod_set.exclusive for pod_set in workload.pod_sets):
+        resources += [name for name in WHOLE_NODE if name not in resources]
+    budgets = budgets_of(leaf, workload.tenant.user, resources)
     return [(key, budget) for key, budget in budgets if marks.get(key) == SPENT]
 
 

@@ -206,6 +206,7 @@ def node_status(state: Cluster, node: Node) -> Document:
         "name": node.name,
         "flavor": node.flavor,
         "labels": {key: value for key, value in node.labels.items() if key not in _SHOWN_APART},
+        "taints": [*node.taints, *state.config.flavor_taints.get(node.flavor, ())],
         "engine": node.labels.get(ENGINE_LABEL),
         "memoryLimit": node.labels.get(MEMORY_LABEL),
         "state": node.state if node.name in state.nodes else "lost",

@@ -35,6 +35,7 @@ class Pulse:
             {
                 "flavor": settings.flavor,
                 "labels": settings.labels,
+                **({"taints": list(settings.taints)} if settings.taints else {}),
                 "resources": format_amounts(found | settings.resources),
                 "address": settings.address,
                 "holder": holder.id,

@@ -14,6 +14,7 @@ class AgentSettings:
     name: str = field(default_factory=socket.gethostname)
     flavor: str = DEFAULT
     labels: dict[str, str] = field(default_factory=dict)
+    taints: tuple[str, ...] = ()
     resources: Amounts = field(default_factory=dict)  # beside, or in place of, what is found
     address: str = field(default_factory=socket.gethostname)
     spool: Path | None = None  # None: `agent` in the connection's home

@@ -103,6 +103,8 @@ def _anywhere(state: Cluster, workload: Workload) -> Iterator[Idea]:
     loosenings: dict[str, Callable[[PodSetSpec], PodSetSpec]] = {
         "together": partial(replace, together=None, together_required=True),
         "nodeSelector": _without_selector,
+        "where": partial(replace, where=None),
+        "exclusive": partial(replace, exclusive=False),
         "flavors": partial(replace, flavors=None),
     }
     for key, loosen in loosenings.items():

@@ -88,7 +88,7 @@ def _at_a_queue(state: Cluster, shortage: Shortage) -> Lack:
 def _on_nodes(state: Cluster, need: Need, option: Option) -> Iterator[Lack]:
     """One for each resource that is short on the nodes that could hold a pod, the closest first."""
     ledger, flavor = state.ledger, option.node_flavor or ""
-    pattern, wanted = Pattern.of(ledger, option.on_node), dict(option.on_node)
+    pattern, wanted = Pattern.of(ledger, option.on_node, option.exclusive), dict(option.on_node)
     rooms = [
         room
         for *_, name in ledger.ranked(flavor)

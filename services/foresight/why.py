@@ -1,14 +1,18 @@
 """Why a workload waits: a reason, and a message with the figures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from textwrap import shorten
 from typing import Literal, NamedTuple
 
+from ...events import limits
 from ...events.plurals import counted
 from ...events.quantities import describe_amounts, format_quantity
+from ...events.taints import EVERY, untolerated
 from ...events.times import format_instant
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.lines import Line, Need, kept_out
+from ...projections.cluster.nodes import Node
 from ...projections.cluster.spending import spent_budgets
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Workload
@@ -191,7 +195,11 @@ def _no_flavor(ledger: Ledger, terms: Terms, need: Need) -> str:
     if not totals:
         return "no node has joined"
     if not flavors:
-        return f"no flavor that {terms.leaf.name} may use suits it, or has a node"
+        tolerant = need._replace(tolerations=(EVERY,))
+        tainted = usable_flavors(ledger.guarantees, terms.leaf, tolerant)
+        taints = (taint for f in tainted for taint in ledger.config.flavor_taints.get(f, ()))
+        unsuited = f"no flavor that {terms.leaf.name} may use suits it, or has a node"
+        return unsuited + _in_the_way(taints, need)
     absent = [name for name, _ in need.resources if not any(name in totals[f] for f in flavors)]
     wanted = _some(absent) if absent else f"{describe_amounts(dict(need.resources))} together"
     return f"none of its flavors ({_some(flavors)}) offers {wanted}"
@@ -204,26 +212,44 @@ def _no_node(ledger: Ledger, terms: Terms) -> str:
     return _NOT_AT_ONCE
 
 
+def _none_suits(nodes: list[Node], need: Need, option: Option) -> str:
+    """Of the flavor's open nodes."""
+    flavor, tolerant = option.node_flavor, need._replace(tolerations=(EVERY,))
+    if taints := [t for node in nodes if suits(node, tolerant, option) for t in node.taints]:
+        return f"no open node of {flavor} suits it{_in_the_way(taints, need)}"
+    wanted = [f"{key}={value}" for key, value in need.selector]
+    wanted += [shorten(need.where, limits.LABEL_LENGTH)] if need.where else []
+    if wanted:
+        size = f", and just {describe_amounts(dict(option.node_size))}" * bool(option.node_size)
+        return f"no open node of {flavor} has {', '.join(wanted)}{size}"
+    return f"no open node of {flavor} suits it" if nodes else f"no node of {flavor} is open"
+
+
+def _in_the_way(taints: Iterable[str], need: Need) -> str:
+    names = sorted(set(untolerated(taints, need.tolerations)))
+    return f"; it does not tolerate the taint{'s' * (len(names) > 1)} {_some(names)}" * bool(names)
+
+
 def _no_room(ledger: Ledger, need: Need, option: Option) -> str:
     flavor, each = option.node_flavor or "", describe_amounts(dict(option.on_node))
     rooms = [room for *_, name in ledger.ranked(flavor) if (room := ledger.room(name))]
+    nodes_open = [room.node for room in rooms]
     rooms = [room for room in rooms if suits(room.node, need, option)]
     if not rooms:
-        if selector := ", ".join(f"{key}={value}" for key, value in need.selector):
-            return f"no open node of {flavor} has {selector}"
-        any_open = ledger.ranked(flavor)
-        return f"no open node of {flavor} suits it" if any_open else f"no node of {flavor} is open"
-    pattern = Pattern.of(ledger, option.on_node)
+        return _none_suits(nodes_open, need, option)
+    each += ", with the node to itself," * option.exclusive
+    pattern = Pattern.of(ledger, option.on_node, option.exclusive)
     roomy = sum(not pattern.lacking(room) for room in rooms)
     if roomy:
         rules = [f"at most {need.max_per_node} to a node"] if need.max_per_node else []
         rules += [f"all in one {need.together}"] if need.together else []
-        wanted = ", ".join([f"{counted(need.least, 'pod')} of {each}", *rules])
+        wanted = ", ".join([f"{counted(need.least, 'pod')} of {each.rstrip(',')}", *rules])
         nodes, have = counted(len(rooms), "node"), "has" if roomy == 1 else "have"
         return f"it needs {wanted}; {roomy} of {nodes} of {flavor} {have} room, too little"
     closest = min(rooms[::-1], key=lambda room: len(pattern.lacking(room)))
     if pattern.lacking(closest) == [POD_COUNT]:
-        return f"{closest.node.name} of {flavor} has the room, but already as many pods as it takes"
+        full = "other pods" if option.exclusive else "as many pods as it takes"
+        return f"{closest.node.name} of {flavor} has the room, but already {full}"
     free = describe_amounts({name: max(0, closest.free.get(name, 0)) for name, _ in option.on_node})
     return (
         f"it needs {each} on one node of {flavor}; the closest of {len(rooms)}, "

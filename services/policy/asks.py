@@ -72,9 +72,9 @@ class Terms(NamedTuple):
         return Terms(self.leaf, self.user, shape, tuple([(option,) for option in taken]))
 
     def in_flavors_of(self, places: Sequence[Placement]) -> "Terms":
-        taken = {place.pod_set: place.flavors for place in places}
+        taken = {place.pod_set: place for place in places}
         narrowed = (
-            tuple(option for option in choices if option.flavors == taken.get(need.pod_set))
+            tuple(o for o in choices if need.pod_set in taken and o.gave(taken[need.pod_set]))
             for need, choices in zip(self.shape, self.options, strict=True)
         )
         return self._replace(options=tuple(narrowed))

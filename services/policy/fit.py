@@ -62,7 +62,7 @@ def hardest_first(shape: Shape, sets: Sequence[int]) -> list[int]:
     def ease(index: int) -> tuple[object, ...]:
         need, amount = shape[index], dict(shape[index].resources).get
         sizes = (-amount(name, 0) for name in ("gpu", "cpu", "memory"))
-        return not need.selector, not need.together, *sizes
+        return not (need.selector or need.where), not need.together, *sizes
 
     return sorted(sets, key=ease)
 
@@ -145,7 +145,7 @@ def _serves(ledger: Ledger, pod: Placement, need: Need, choices: Sequence[Option
     if need.max_per_node and need.beside.count(pod.node or "") >= need.max_per_node:
         return False
     for option in choices:
-        if option.flavors == pod.flavors:
+        if option.gave(pod):
             room = ledger.room(pod.node) if pod.node else None
             return room is None or suits(room.node, need, option)
     return False

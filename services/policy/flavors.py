@@ -1,14 +1,17 @@
 """The flavors that a pod set could take, in the order in which they are tried."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from ...events import limits
+from ...events.expressions import parse_expression
 from ...events.facts import Placement
 from ...events.quantities import Amounts
+from ...events.taints import untolerated
 from ...projections.cluster.guarantees import Account, Guarantees
 from ...projections.cluster.lines import Need
+from ...projections.cluster.nodes import WHOLE_NODE
 from ...projections.cluster.tree import TreeQueue
 from .quota import Demand
 
@@ -24,6 +27,8 @@ class Option:
     resources: Amounts
     off_node: tuple[str, ...]
     labels: dict[str, str] | None
+    exclusive: bool = False
+    node_size: tuple[tuple[str, int], ...] = ()  # just what the nodes of exclusive pods have
 
     def added_to(self, demand: Demand, pods: int) -> Demand:
         more = demand.copy()
@@ -40,17 +45,25 @@ class Option:
             devices=devices,
             off_node=self.off_node,
             labels=self.labels,
+            exclusive=self.exclusive,
         )
+
+    def gave(self, place: Placement) -> bool:
+        return self.flavors == place.flavors and self.resources == place.resources
 
 
 def usable_flavors(guarantees: Guarantees, leaf: TreeQueue, need: Need) -> list[str]:
     """The queue's flavors, narrowed by the pod set's or else by `defaultFlavors`."""
     listed = guarantees.node_flavors if leaf.flavors is None else leaf.flavors
     wanted = need.flavors or leaf.default_flavors
-    external = guarantees.config.external
+    external, taints = guarantees.config.external, guarantees.config.flavor_taints
 
     def selected(flavor: str) -> bool:
+        if flavor in taints and untolerated(taints[flavor], need.tolerations):
+            return False
         labels = external[flavor].labels if flavor in external else {}
+        if need.where and not parse_expression(need.where).holds(labels, partial=True):
+            return False
         return all(labels.get(key, value) == value for key, value in need.selector)
 
     return [flavor for flavor in listed if (not wanted or flavor in wanted) and selected(flavor)]
@@ -63,8 +76,46 @@ def options(guarantees: Guarantees, leaf: TreeQueue, need: Need) -> tuple[Option
         for flavor in usable_flavors(guarantees, leaf, need)
         if flavor in totals
     }
-    covers = islice(_covers(guarantees, covering, set(resources), ()), limits.FLAVOR_OPTIONS)
-    return tuple(_option(guarantees, leaf, resources, covering, cover) for cover in covers)
+    covers = _covers(guarantees, covering, set(resources), ())
+    found: Iterable[Option] = (_option(guarantees, leaf, resources, covering, c) for c in covers)
+    if need.exclusive:
+        found = (whole for option in found for whole in _whole_nodes(guarantees, leaf, option))
+    return tuple(islice(found, limits.FLAVOR_OPTIONS))
+
+
+def _whole_nodes(guarantees: Guarantees, leaf: TreeQueue, option: Option) -> Iterator[Option]:
+    """The option again for each size of node that could hold a pod, smallest first."""
+    flavor = option.node_flavor
+    if flavor is None:
+        yield option
+        return
+    sizes = {
+        tuple((name, node.capacity.get(name, 0)) for name in WHOLE_NODE)
+        for node in guarantees.nodes
+        if node.flavor == flavor
+        and all(node.capacity.get(name, 0) >= amount for name, amount in option.on_node)
+    }
+    for size in sorted(sizes) or [()]:
+        whole = {name: amount for name, amount in size if amount and name not in option.off_node}
+        resources, flavors = option.resources | whole, option.flavors | dict.fromkeys(whole, flavor)
+        yield replace(
+            option,
+            on_node=tuple((dict(option.on_node) | whole).items()),
+            charges=_charges(guarantees, leaf, resources, flavors),
+            flavors=flavors,
+            resources=resources,
+            exclusive=True,
+            node_size=size,
+        )
+
+
+def _charges(
+    guarantees: Guarantees, leaf: TreeQueue, resources: Amounts, flavors: dict[str, str]
+) -> tuple[tuple[Account, int], ...]:
+    return tuple(
+        (guarantees.account(leaf, flavors[name], name), amount)
+        for name, amount in resources.items()
+    )
 
 
 def _covers(
@@ -104,10 +155,7 @@ def _option(
     return Option(
         node_flavor,
         on_node=tuple(item for item in resources.items() if flavors[item[0]] == node_flavor),
-        charges=tuple(
-            (guarantees.account(leaf, flavors[name], name), amount)
-            for name, amount in resources.items()
-        ),
+        charges=_charges(guarantees, leaf, resources, flavors),
         flavors=flavors,
         resources=resources,
         off_node=tuple(name for name in resources if node_flavor and flavors[name] != node_flavor),

@@ -22,11 +22,13 @@ class Pattern(NamedTuple):
     cpu: int
     memory: int
     spread: bool
+    exclusive: bool
 
     @staticmethod
-    def of(ledger: Ledger, on_node: tuple[tuple[str, int], ...]) -> "Pattern":
+    def of(ledger: Ledger, on_node: tuple[tuple[str, int], ...], exclusive: bool) -> "Pattern":
         amount, spread = dict(on_node).get, ledger.config.settings.packing == "spread"
-        return Pattern(on_node, amount(GPU, 0), amount("cpu", 0), amount("memory", 0), spread)
+        gpu, cpu, memory = amount(GPU, 0), amount("cpu", 0), amount("memory", 0)
+        return Pattern(on_node, gpu, cpu, memory, spread, exclusive)
 
     def lacking(self, room: Room) -> list[str]:
         """The resources of which the room has too little."""
@@ -35,7 +37,8 @@ class Pattern(NamedTuple):
             each = min(self.gpu, WHOLE)
             if sum(left >= each for left in room.devices) * each < self.gpu:
                 short.append(GPU)
-        return short if room.pods_left > 0 else [*short, POD_COUNT]
+        pods = room.node.most_pods if self.exclusive else 1
+        return short if room.pods_left >= pods else [*short, POD_COUNT]
 
     def devices(self, room: Room, present: Room) -> tuple[int, ...]:
         """A fraction takes the fullest device that holds it, so that whole ones stay whole.

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 
+from ...events.expressions import FLAVOR_LABEL, parse_expression
 from ...events.facts import Placement
 from ...events.quantities import GPU
+from ...events.taints import untolerated
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.lines import Need
 from ...projections.cluster.nodes import Node, Room
@@ -18,6 +20,14 @@ def suits(node: Node, need: Need, option: Option) -> bool:
     for key, value in need.selector:
         if node.labels.get(key) != value and key not in (option.labels or ()):
             return False
+    if node.taints and untolerated(node.taints, need.tolerations):
+        return False
+    if option.exclusive and any(node.capacity.get(r, 0) != has for r, has in option.node_size):
+        return False
+    if need.where:
+        labels = node.labels | {FLAVOR_LABEL: node.flavor} | (option.labels or {})
+        if not parse_expression(need.where).holds(labels):
+            return False
     return node.flavor == option.node_flavor and node.state == "open"
 
 
@@ -27,7 +37,7 @@ def place(
     """Places that are free in each of the ledgers. The first ledger decides the order."""
     if option.node_flavor is None:
         return [option.place(need.pod_set, None)] * count
-    pattern = Pattern.of(ledgers[0], option.on_node)
+    pattern = Pattern.of(ledgers[0], option.on_node, option.exclusive)
     if need.together:
         rooms = list(_rooms(ledgers, need, option, pattern))
         for value in groups(ledgers[0], need, option):
@@ -108,9 +118,11 @@ def are_free(ledger: Ledger, places: Iterable[Placement]) -> bool:
         if pod.node is None:
             continue
         room = rooms.get(pod.node) or ledger.room(pod.node)
-        if room is None or room.node.state != "open" or room.pods_left < 1:
+        if room is None or room.node.state != "open":
             return False
         room = rooms[pod.node] = room.less(pod)
+        if room.pods_left < 0:
+            return False
         for name in pod.resources:
             on_node = name not in pod.off_node
             if on_node and (room.free[name] < 0 or pod.flavors[name] != room.node.flavor):

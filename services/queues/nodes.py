@@ -58,6 +58,7 @@ def _report(state: Cluster, name: str, heartbeat: Heartbeat) -> dict[str, Any]:
         "flavor": heartbeat.flavor,
         "resources": heartbeat.resources,
         "labels": heartbeat.labels,
+        "taints": tuple(heartbeat.taints),
         "failed_gpus": tuple(heartbeat.failed_gpus),
         "address": heartbeat.address,
         "holder": heartbeat.holder,

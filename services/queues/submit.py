@@ -33,7 +33,9 @@ _WORKLOAD_KEYS = _shared_keys(
     workloads.Workload, Queued, but="owner pod_sets priority labels after warning"
 )
 _POD_SET_KEYS = _shared_keys(
-    workloads.PodSet, PodSetSpec, but="min_count resources together flavors node_selector"
+    workloads.PodSet,
+    PodSetSpec,
+    but="min_count resources together flavors node_selector tolerations",
 )
 
 
@@ -121,6 +123,7 @@ def _spec(pod_set: workloads.PodSet) -> PodSetSpec:
         together_required=together.required if together else True,
         flavors=tuple(pod_set.flavors) if pod_set.flavors else None,
         node_selector=selector,
+        tolerations=tuple(pod_set.tolerations or ()),
         has_script=pod_set.script is not None,
         **{key: getattr(pod_set, key) for key in _POD_SET_KEYS},
     )

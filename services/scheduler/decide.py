@@ -64,4 +64,5 @@ def _pod_at(place: Placement, id: int, index: int) -> AdmittedPod:
         devices=place.devices,
         off_node=place.off_node,
         labels=place.labels,
+        exclusive=place.exclusive,
     )

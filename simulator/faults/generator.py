@@ -36,12 +36,15 @@ class Generator:
         choice = self._random.choice
         resources = {"cpu": choice([2, 4, 4, 6]), "gpu": choice([0, 1, 2, 2])}
         flavor, rack = choice(["default", "default", "fast"]), choice("xy")
-        return Heartbeat.parse({"resources": resources, "flavor": flavor, "labels": {"rack": rack}})
+        said = {"resources": resources, "flavor": flavor, "labels": {"rack": rack}}
+        return Heartbeat.parse(said | self._extras(0.1, taints=[["old"], ["team=a"]]))
 
     def config(self) -> Errand:
         manifests = [self._settings(), {"kind": "Queue", "name": "root", **self._policy()}]
         if self._external:
             manifests.append({"kind": "Flavor", "name": "pool", "placement": "external"})
+        if tainted := self._extras(0.1, taints=[["old"]]):
+            manifests.append({"kind": "Flavor", "name": "fast", **tainted})
         manifests += map(self._queue, [*self._parents, *self._leaves])
         return Errand("config.apply", {"manifests": manifests})
 
@@ -111,6 +114,9 @@ class Generator:
             pod_set |= {"minCount": self._random.randint(0, 2), "elastic": self._chance(0.7)}
         racks = ["rack", {"label": "rack", "required": False}]
         selectors = [{"rack": "x"}, {"node": self.nodes[0]}]
+        pod_set |= self._extras(0.3, tolerations=[["*"], ["old"], ["team=a"], ["team=b"]])
+        wheres = ["node notin (n0)", "rack in (x) or rota/flavor = fast"]
+        pod_set |= self._extras(0.08, where=wheres, exclusive=[True])
         return pod_set | self._some(
             0.1, maxPerNode=[1], together=racks, nodeSelector=selectors, command=[["true"]]
         )

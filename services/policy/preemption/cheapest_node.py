@@ -51,7 +51,7 @@ class CheapestNode:
         self._claim, self._forecast, self._lacks = claim, forecast, lacks
         self._need, self._option = need, option
         state, exposed = claim.state, set(leaves)
-        self._pattern = Pattern.of(state.ledger, option.on_node)
+        self._pattern = Pattern.of(state.ledger, option.on_node, option.exclusive)
         self._queues = {name for name in state.agenda.pods_in if state.config.home(name) in exposed}
         self._all_have_budget = not any(leaf.borrows_when_spent for leaf in leaves)
         self._ranked: list[tuple[Cost, str]] = []

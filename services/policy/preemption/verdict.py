@@ -44,7 +44,7 @@ def _lacks(claim: Claim, ledger: Ledger, places: Sequence[Placement]) -> Lacks:
     for pod in places:
         if pod.node and (room := trial.room(pod.node)):
             on_node = tuple(item for item in pod.resources.items() if item[0] not in pod.off_node)
-            lacking = Pattern.of(ledger, on_node).lacking(room)
+            lacking = Pattern.of(ledger, on_node, pod.exclusive).lacking(room)
             trial.occupy(pod)
             if any(left < 0 for left in room.less(pod).devices):
                 lacking.append(GPU)
