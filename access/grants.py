@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from ..events.errors import Invalid
+from ..events.names import check_name, check_principal, check_token
 from ..events.subjects import RESERVED_NAMESPACES, node_name, principal_token
-from ..events.values import check_name, check_principal, check_token
 
 Role = Literal["user", "frontend", "agent", "auditor", "admin", "service", "owner"]
 """`service` is for `rota serve`. `owner` is whoever can read ROTA_HOME, and may ask as anyone."""

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ..events.errors import RotaError, first_cause
+from .core_nats import load_core_nats
 from .rendering.terminal import note
 
 if TYPE_CHECKING:  # it is loaded once `main` has turned the garbage collector off
@@ -16,6 +17,7 @@ if TYPE_CHECKING:  # it is loaded once `main` has turned the garbage collector o
 
 # Services and replays make many short-lived objects beside a large state, and hardly any cycles.
 GC_THRESHOLDS = (20_000, 20, 50)
+_CALLED_IN_LOOPS = ("submit", "sbatch")  # by workflow tools, thousands of times
 
 
 class Command(NamedTuple):
@@ -121,6 +123,8 @@ def _add(app: "typer.Typer", name: str, command: Command) -> None:
 
     from .adapt import adapt
 
+    if name in _CALLED_IN_LOOPS:
+        load_core_nats()
     module = import_module(f".commands.{command.module}", __package__)
     target: typer.Typer | Callable[..., Any] = getattr(module, command.function)
     if isinstance(target, typer.Typer):

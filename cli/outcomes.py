@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import typer
-
 from ..client.client import Client
 from ..client.facts import Outcome
 from ..client.jobs import Job
@@ -21,7 +19,7 @@ async def warn_if_hopeless(rota: Client, jobs: Sequence[Job]) -> None:
             note(f"{by_id[status['id']]} waits: {status['message']}")
 
 
-async def exit_as_they_do(jobs: Sequence[Job]) -> None:
+async def exit_code_of(jobs: Sequence[Job]) -> int:
     """Wait for all. The exit code is that of the first, in their order, that did not succeed."""
     code = 0
     for job in jobs:
@@ -30,8 +28,7 @@ async def exit_as_they_do(jobs: Sequence[Job]) -> None:
             why = outcome.message or outcome.reason
             note(f"{job}: {outcome.phase}" + (f": {why}" if why else ""))
             code = code or _failure_code(outcome)
-    if code:
-        raise typer.Exit(code)
+    return code
 
 
 def _failure_code(outcome: Outcome) -> int:

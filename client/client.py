@@ -13,9 +13,9 @@ from ..events.bus.connection import Bus, open_bus
 from ..events.bus.feed import open_feed
 from ..events.bus.settings import Connection
 from ..events.errors import Invalid, Refused
+from ..events.plain_json import to_json
 from .facts import Fact, Outcome, facts_of
 from .jobs import Job
-from .outbox import encode
 from .session import Session, is_for_a_client
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Client:
                 return refusal
 
         workloads = [dict(workload) for workload in workloads]
-        encode(workloads)  # so that none is sent if one cannot be
+        to_json(workloads)  # so that none is sent if one cannot be
         return await asyncio.gather(*map(submit, workloads))
 
     async def update(self, /, name: str, **changes: Any) -> bool:

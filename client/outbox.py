@@ -6,26 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from pydantic_core import PydanticSerializationError, to_json
-
 from ..events import limits
 from ..events.bus.connection import Bus
 from ..events.bus.requests import publish_requests
-from ..events.errors import Invalid, Refused, RotaError
+from ..events.errors import Refused, RotaError
+from ..events.plain_json import to_json
 
 Event = dict[str, Any]
 _ROOM_BYTES = limits.MESSAGE_BYTES - 1  # each request counts one more, for its comma or bracket
 _WORTH_A_MESSAGE = 50
 _GATHER_S = 0.01
 _COSTLY_KEYS = ("array", "after", "manifests")
-
-
-def encode(data: object) -> bytes:
-    """Raises Invalid for what JSON cannot hold, such as a file name that is not UTF-8."""
-    try:
-        return to_json(data, inf_nan_mode="strings")
-    except PydanticSerializationError as error:
-        raise Invalid(str(error)) from None
 
 
 @dataclass(slots=True)
@@ -53,7 +44,7 @@ class Outbox:
         self._changed = asyncio.Event()
 
     def put(self, event: Event) -> None:
-        size_bytes = len(encode(event)) + 1
+        size_bytes = len(to_json(event)) + 1
         if size_bytes > _ROOM_BYTES:
             excess = f"{size_bytes + 1} bytes; the limit is {limits.MESSAGE_BYTES}"
             raise Refused("TooLarge", f"the request has {excess}")

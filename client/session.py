@@ -4,20 +4,18 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from weakref import WeakValueDictionary
-
-from pydantic_core import from_json
 
 from ..events import limits
 from ..events.bus.connection import Bus
 from ..events.bus.feed import open_feed
 from ..events.bus.queries import WireQuery, ask, ask_all, ask_pages, ask_raw, troubles_of
 from ..events.errors import Invalid, Refused, RotaError, TimedOut, Unreachable
+from ..events.plain_json import from_json
 from ..events.repeats import CLIENT_SOURCE
 from .facts import Fact, facts_of
-from .outbox import Outbox, encode
+from .outbox import Outbox
 from .progress import Progress
 from .tracing import current_traceparent
 
@@ -31,8 +29,7 @@ _ENVELOPE = {"specversion": "1.0", "source": CLIENT_SOURCE}
 _CLOSED = "the connection to the cluster has been closed"
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     fact: Fact
     progress: Progress | None  # of the workload that the request queued
 
@@ -77,7 +74,6 @@ class Session:
 
     async def query(self, what: str, /, **keys: object) -> list[Any]:
         given = {key: value for key, value in keys.items() if value is not None}
-        encode(given)
         return await ask_all(self.bus, WireQuery(what, given | {"position": self.position}))
 
     def pages(self, query: "Query") -> AsyncIterator["Page"]:
@@ -96,7 +92,6 @@ class Session:
         return self._allocations[-1]
 
     async def _call(self, what: str, keys: dict[str, Any], wait_s: float) -> Any:
-        encode(keys)
         if self._closed:
             raise Refused("Closed", _CLOSED)
         query = WireQuery(what, keys | {"position": self.position})

@@ -16,6 +16,7 @@ from . import limits
 from .budgets import Budget
 from .errors import Invalid
 from .models import Malformed, Model, Problem, suggestion
+from .names import check_name
 from .quantities import GPU, WHOLE, Amounts
 from .shares import Cap, Max, Percentage, Share
 from .values import (
@@ -30,7 +31,6 @@ from .values import (
     ShortText,
     Taints,
     Token,
-    check_name,
     either,
 )
 

@@ -1,8 +1,7 @@
 """The names of one cluster's subjects and streams."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from . import limits
 
@@ -44,8 +43,7 @@ def node_name(token: str) -> str:
     return token.replace("~", ".")
 
 
-@dataclass(frozen=True, slots=True)
-class Subjects:
+class Subjects(NamedTuple):
     prefix: str = "rota"
 
     def stream(self, name: Literal["REQUESTS", "HEARTBEATS", "FACTS", "SECRETS", "PROBES"]) -> str:

@@ -1,7 +1,5 @@
 """The field types that manifests, requests and facts are built from."""
 
-import re
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, TypeVar
 
@@ -19,32 +17,10 @@ from pydantic import (
 
 from . import limits
 from .errors import Invalid
+from .names import check_key, check_name, check_principal, check_token
 from .quantities import Amounts, format_amounts, parse_quantity
 from .taints import check_taint, check_toleration
 from .times import format_duration, format_instant, parse_duration, parse_instant
-
-
-def _checker(pattern: str, longest: int, what: str, marks: str) -> Callable[[str], str]:
-    allowed = re.compile(f"{pattern}{{1,{longest}}}").fullmatch
-
-    def check(text: str) -> str:
-        if not allowed(text):
-            raise Invalid(
-                f"{text[:80]!r} is not {what}: use 1 to {longest} letters, digits, {marks}"
-            )
-        return text
-
-    return check
-
-
-check_name = _checker(r"[A-Za-z0-9_.-]", limits.NAME_LENGTH, "a name", "'-', '_' and '.'")
-check_token = _checker(r"[A-Za-z0-9_-]", limits.TOKEN_LENGTH, "a namespace", "'-' and '_'")
-check_principal = _checker(
-    r"[A-Za-z0-9_.-]", limits.TOKEN_LENGTH, "a principal", "'-', '_' and '.'"
-)
-check_key = _checker(
-    r"[A-Za-z0-9_./-]", limits.NAME_LENGTH, "a label or resource", "'-', '_', '.' and '/'"
-)
 
 
 def _check_reference(text: str) -> str:

@@ -9,8 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 from . import limits
 from .errors import Invalid
 from .expressions import check_expression
+from .indexes import index_ranges
 from .manifests import DEFAULT, named
 from .models import Model
+from .names import check_name
 from .quantities import GPU, WHOLE
 from .signals import Audience, signal_name
 from .values import (
@@ -27,7 +29,6 @@ from .values import (
     Text,
     Token,
     Tolerations,
-    check_name,
     either,
 )
 
@@ -42,27 +43,6 @@ PriorityOrClass = Annotated[
 
 # An engine's own names and paths fit this, and none of its flags does.
 _IMAGE = re.compile(r"[\w/][\w./:@+-]*", re.ASCII)
-_RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?", re.ASCII)
-
-
-def index_ranges(text: str) -> list[range]:
-    spans = []
-    listed = 0
-    for part in text.split(","):
-        match = _RANGE.fullmatch(part.strip())
-        span = match and range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))
-        if not span:
-            raise Invalid(f"{part[:60]!r} is not an index or a range such as 0-99 or 0-20:4")
-        listed += len(span)
-        if listed > limits.ARRAY_SIZE:
-            raise Invalid(f"an array has at most {limits.ARRAY_SIZE} workloads")
-        spans.append(span)
-    return spans
-
-
-def parse_indexes(text: str) -> list[int]:
-    """The indexes of an array such as `0-99`, `1,3,5` or `0-20:4`, in order."""
-    return sorted({index for span in index_ranges(text) for index in span})
 
 
 def _check_indexes(text: str) -> str:

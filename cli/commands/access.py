@@ -11,7 +11,7 @@ from ...access.holders import ACCOUNTS, Access, changing_access, read_access
 from ...events.bus.credentials import credentials_json, credentials_line, write_secret
 from ...events.bus.settings import Connection, find_home
 from ...events.errors import RotaError
-from ...events.values import check_token
+from ...events.names import check_token
 from ...launcher.addresses import split_address
 from ...launcher.reload import reload_server
 from ..rendering.terminal import note, show, show_json, show_table

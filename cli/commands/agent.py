@@ -11,11 +11,12 @@ from ...events import limits
 from ...events.bus.settings import Connection
 from ...events.errors import Invalid
 from ...events.manifests import DEFAULT, check_gpus
+from ...events.names import check_key, check_name
 from ...events.quantities import format_quantity, parse_quantity
 from ...events.subjects import node_name
 from ...events.taints import check_taint
 from ...events.times import format_duration, parse_duration
-from ...events.values import check_key, check_name, parse_resources
+from ...events.values import parse_resources
 from ...services.agent.service import run
 from ...services.agent.settings import AgentSettings
 from ..daemon import until_stopped

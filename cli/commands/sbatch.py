@@ -8,12 +8,11 @@ import typer
 from ...client.client import connect
 from ...client.environment import current_directory, inherited_environment
 from ...events.bus.settings import Connection
-from ...events.workloads import Workload
-from ...formats.slurm.batch import read_batch
+from ...formats.slurm.batch import Batch, read_batch
 from ...formats.slurm.flags import Answered
-from ..outcomes import exit_as_they_do, warn_if_hopeless
-from ..rendering.terminal import note, show, show_yaml
-from ..slurm.submission import submit_job
+from ..outcomes import exit_code_of
+from ..rendering.terminal import note, show_yaml
+from ..slurm.submission import submit_batch
 
 
 async def sbatch(
@@ -39,19 +38,14 @@ async def sbatch(
     for line in batch.notes:
         note(line)
     if "test-only" in batch.options:
-        show_yaml([_without_secrets(batch.workload)])
+        show_yaml([_without_secrets(batch)])
         return
     async with connect(connection) as rota:
-        job = await submit_job(rota, batch.workload.wire())
-        if "parsable" in batch.options:
-            show(job.id)
-        elif "quiet" not in batch.options:
-            show(f"Submitted batch job {job.id}")
-        await warn_if_hopeless(rota, [job])
+        job = await submit_batch(rota, batch)
         if "wait" in batch.options:
-            await exit_as_they_do([job])
+            raise typer.Exit(await exit_code_of([job]))
 
 
-def _without_secrets(workload: Workload) -> dict[str, Any]:
+def _without_secrets(batch: Batch) -> dict[str, Any]:
     hidden = {"pod_sets": {"__all__": {"env", "script"}}}
-    return workload.model_dump(mode="json", exclude_unset=True, exclude=hidden)
+    return batch.workload.model_dump(mode="json", exclude_unset=True, exclude=hidden)

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from ...events.names import check_token
 from ...events.schema import asyncapi, json_schemas
 from ...events.subjects import Subjects
-from ...events.values import check_token
 from ..flags import reading
 from ..rendering.terminal import show_json
 

@@ -23,7 +23,7 @@ from ..flags import (
     read_warning,
     reading,
 )
-from ..outcomes import exit_as_they_do, warn_if_hopeless
+from ..outcomes import exit_code_of, warn_if_hopeless
 from ..references import home_namespace, shortest_reference
 from ..rendering.terminal import note, show
 
@@ -139,7 +139,7 @@ async def _submit_all(
         if len(jobs) < len(workloads):
             raise typer.Exit(1)
         if wait:
-            await exit_as_they_do(jobs)
+            raise typer.Exit(await exit_code_of(jobs))
 
 
 def _read_file(file: str, overrides: dict[str, Any]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ...events.bus.settings import Connection, find_home
-from ...events.values import check_token
+from ...events.names import check_token
 from ...launcher.addresses import url_of
 from ...launcher.up import Plan, run_cluster
 from ..daemon import until_stopped

@@ -27,7 +27,7 @@ from ..flags import (
     read_time_limit,
     reading,
 )
-from ..outcomes import exit_as_they_do
+from ..outcomes import exit_code_of
 from ..references import find_workloads, home_namespace, shortest_reference
 from ..rendering.terminal import note, show
 
@@ -127,7 +127,7 @@ async def wait(
             jobs += await rota.jobs(ids=ids[first : first + limits.NAMES_PER_QUERY], all=True)
         try:
             async with asyncio.timeout(timeout_s):
-                await exit_as_they_do(jobs)
+                raise typer.Exit(await exit_code_of(jobs))
         except TimeoutError:
             raise TimedOut(f"still waiting after {timeout}") from None
 

@@ -11,11 +11,16 @@ from importlib import import_module
 
 from ...events.errors import RotaError, first_cause
 from ...formats.slurm.flags import Answered
+from ..core_nats import load_core_nats
 from ..rendering.terminal import note
+
+_OFTEN_WITHOUT_NATS = ("scontrol", "srun")
 
 
 def run(command: str, arguments: list[str]) -> int:
     try:
+        if command not in _OFTEN_WITHOUT_NATS:
+            load_core_nats()
         exit_code: int = import_module(f".{command}", __package__).main(arguments)
         sys.stdout.flush()
     except Answered as answer:

@@ -6,11 +6,10 @@ from ...client.client import Client, connect
 from ...client.environment import current_directory, inherited_environment
 from ...client.jobs import Job
 from ...events.errors import Refused
-from ...formats.slurm.batch import Submission, as_workload, read_submission
+from ...formats.slurm.batch import Submission, as_batch, read_submission
 from ...formats.slurm.flags import BadUsage
-from ..outcomes import warn_if_hopeless
-from ..rendering.terminal import note, show
-from .submission import submit_job, survey_cluster
+from ..rendering.terminal import note
+from .submission import submit_batch, survey_cluster
 
 _BAD_USAGE = 255
 
@@ -31,18 +30,13 @@ async def _queue(submission: Submission, environment: dict[str, str]) -> int:
     options = submission.options
     async with connect() as rota:
         survey = await survey_cluster(rota, options, submission.script.name)
-        workload = as_workload(submission, environment, current_directory(), survey)
+        batch = as_batch(submission, environment, current_directory(), survey)
         for line in submission.notes:
             note(f"sbatch: {line}")
         if "test-only" in options:
-            note(f"sbatch: the job would be queued in partition {workload.queue}")
+            note(f"sbatch: the job would be queued in partition {batch.workload.queue}")
             return 0
-        job = await submit_job(rota, workload.wire())
-        if "parsable" in options:
-            show(job.id)
-        elif "quiet" not in options:
-            show(f"Submitted batch job {job.id}")
-        await warn_if_hopeless(rota, [job])
+        job = await submit_batch(rota, batch)
         return await _exit_code(rota, job) if "wait" in options else 0
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...events.errors import Invalid
 from ...formats.slurm.flags import BadUsage, FlagTable
 from ...formats.slurm.hostlists import compress_hostlist, expand_hostlist, sort_hosts
+from ..core_nats import load_core_nats
 from ..rendering.terminal import plain, show
 
 FLAGS = FlagTable(
@@ -45,6 +46,7 @@ def main(arguments: list[str]) -> int:
     if verb.startswith("host"):
         _show_hosts(verb, rest)
         return 0
+    load_core_nats()
     from .control import control
     from .listing import read_options
 

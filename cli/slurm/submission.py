@@ -7,11 +7,14 @@ from typing import Any
 from ...client.client import Client
 from ...client.jobs import Job
 from ...events.errors import Refused
+from ...formats.slurm.batch import Batch
 from ...formats.slurm.job import Survey, partitions_asked
 from ...formats.slurm.nodes import DEFAULT, nodes_of
 from ...formats.slurm.options import Options
 from ...formats.slurm.placement import one_set_for_each_node, required_nodes
+from ..outcomes import warn_if_hopeless
 from ..references import home_namespace
+from ..rendering.terminal import show
 from .cluster import find_nodes
 from .listing import find_jobs, own_name
 
@@ -35,6 +38,22 @@ async def survey_cluster(rota: Client, options: Options, default_name: str) -> S
         jobs = (job for job in await find_jobs(rota) if job.subject.startswith(home))
         namesakes = {job.array or job.id for job in jobs if (job.name, job.owner) == mine}
     return Survey(nodes_of(queues[0], nodes), sorted(namesakes))
+
+
+async def submit_batch(rota: Client, batch: Batch) -> Job:
+    """And say so, as sbatch does."""
+    try:
+        job = await submit_job(rota, batch.keys)
+    except Refused as refusal:
+        if refusal.reason == "Malformed":
+            raise batch.malformed(refusal) from None
+        raise
+    if "parsable" in batch.options:
+        show(job.id)
+    elif "quiet" not in batch.options:
+        show(f"Submitted batch job {job.id}")
+    await warn_if_hopeless(rota, [job])
+    return job
 
 
 async def submit_job(rota: Client, workload: dict[str, Any]) -> Job:

@@ -6,15 +6,18 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from nats.aio.client import Client, RawCredentials
 from nats.errors import Error as NatsError
-from nats.js import JetStreamContext
 
 from ..errors import Invalid, Refused, Unreachable
 from ..subjects import Subjects
 from .cancels import cancellable
 from .settings import Connection
+
+if TYPE_CHECKING:
+    from nats.js import JetStreamContext
 
 OLDEST_NATS = (2, 10, 23)  # earlier ones can lose a stream in a crash
 CERTIFICATE_NAME = "rota"  # a pinned certificate holds at whatever address its server is reached
@@ -32,9 +35,12 @@ logging.getLogger("asyncio").addFilter(lambda record: "eof_received() has" not i
 @dataclass(frozen=True, slots=True)
 class Bus:
     nats: Client
-    jetstream: JetStreamContext
     subjects: Subjects
     connection: Connection
+
+    @property
+    def jetstream(self) -> "JetStreamContext":
+        return self.nats.jetstream()
 
 
 @asynccontextmanager
@@ -52,7 +58,7 @@ async def open_bus(
         with cancellable():
             await line.connect()
         async with line.until_closed:
-            yield Bus(line.nats, line.nats.jetstream(), Subjects(connection.prefix), connection)
+            yield Bus(line.nats, Subjects(connection.prefix), connection)
     except (NatsError, TimeoutError, Unreachable) as error:
         if cause := line.explain(error):
             raise cause from None

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from nats import errors
 from nats.aio.msg import Msg
-from pydantic_core import from_json
 
 from ..errors import TimedOut, Unreachable
+from ..plain_json import from_json
 from .cancels import cancellable
 from .connection import Bus
 from .queries import WireQuery, ask, ask_pages

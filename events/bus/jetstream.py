@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from nats.errors import MaxPayloadError, NoRespondersError, OutboundBufferLimitError
-from pydantic_core import from_json, to_json
 
 from ..errors import RotaError, Unreachable
+from ..plain_json import from_json, to_json
 from ..times import parse_instant
 from .cancels import cancellable
 from .connection import Bus

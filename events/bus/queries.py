@@ -10,14 +10,13 @@ import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nats import errors
 from nats.aio.msg import Msg
-from pydantic_core import from_json, to_json
 
 from ..errors import Refused, TimedOut, Unreachable
+from ..plain_json import from_json, to_json
 from ..subjects import principal_name
 from .cancels import cancellable
 from .connection import Bus
@@ -36,8 +35,7 @@ _LONGEST_PAUSE_S = 0.1
 _RESTART_S = 10.0  # how long no api at all may last before the cluster counts as down
 
 
-@dataclass(frozen=True, slots=True)
-class WireQuery:
+class WireQuery(NamedTuple):
     """A query as it travels, which api will check."""
 
     what: str

@@ -5,10 +5,9 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic_core import to_json
-
 from .. import limits
 from ..errors import Refused
+from ..plain_json import to_json
 from .connection import Bus
 from .jetstream import ANSWER_S, RETRY_S, Declined, Unanswered, exchange
 from .store import unwritable

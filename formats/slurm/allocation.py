@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...events import limits
@@ -18,8 +17,7 @@ _GPU_FLAGS = ("gpus-per-node", "gpus-per-task", "gpus", "gres")  # of several, t
 _SHOWN_AS_GIVEN = (*_GPU_FLAGS[:3], "cpus-per-task", "cpus-per-gpu", "ntasks-per-gpu")
 
 
-@dataclass(frozen=True, slots=True)
-class Allocation:
+class Allocation(NamedTuple):
     pod_set: dict[str, Any]
     variables: dict[str, str]
 

@@ -1,13 +1,12 @@
 """An sbatch command line as a workload."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...events import limits
 from ...events.errors import Invalid
-from ...events.workloads import Workload, parse_indexes
+from ...events.indexes import parse_indexes
 from ..srun.variables import SRUN
 from .flags import BadUsage, is_utf8
 from .job import Survey, job_keys
@@ -16,11 +15,13 @@ from .options import Options, flags_from, parse_count
 from .placement import one_set_for_each_node
 from .script import Script, read_script, started_with, wrap
 
+if TYPE_CHECKING:
+    from ...events.workloads import Workload
+
 _COUNTING_TASKS = ("ntasks", "ntasks-per-node", "ntasks-per-gpu", "gpus-per-task")
 
 
-@dataclass(frozen=True, slots=True)
-class Submission:
+class Submission(NamedTuple):
     """All that can be read without a cluster."""
 
     script: Script
@@ -29,17 +30,29 @@ class Submission:
     notes: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
-    workload: Workload
+class Batch(NamedTuple):
+    keys: dict[str, Any]  # of a workload; the queue manager checks them
+    script_name: str
     options: Options
     notes: list[str]
+
+    @property
+    def workload(self) -> "Workload":
+        """Checked here instead. Loading the models to do so nearly doubles sbatch's time."""
+        from ...events.workloads import Workload
+
+        try:
+            return Workload.parse(one_set_for_each_node(self.keys))
+        except Invalid as error:
+            raise self.malformed(error) from None
+
+    def malformed(self, cause: Exception) -> Invalid:
+        return Invalid(f"{self.script_name}: as a Workload, {cause}")
 
 
 def read_batch(words: list[str], environment: Mapping[str, str], folder: Path) -> Batch:
     """As `rota sbatch` means it. `environment` and `folder` are the submitter's."""
-    submission = read_submission(words, environment)
-    return Batch(as_workload(submission, environment, folder), submission.options, submission.notes)
+    return as_batch(read_submission(words, environment), environment, folder)
 
 
 def read_submission(words: list[str], environment: Mapping[str, str]) -> Submission:
@@ -60,12 +73,12 @@ def read_submission(words: list[str], environment: Mapping[str, str]) -> Submiss
     return Submission(script, arguments, options, notes)
 
 
-def as_workload(
+def as_batch(
     submission: Submission,
     environment: Mapping[str, str],
     folder: Path,
     survey: Survey | None = None,
-) -> Workload:
+) -> Batch:
     """With a `survey` it is Slurm's sbatch, whose script runs on the first node alone."""
     script, options = submission.script, submission.options
     keys = job_keys(options, script.name, environment, folder, survey)
@@ -91,10 +104,7 @@ def as_workload(
         "openMode": options.get("open-mode", _open_mode),
     }
     given = {key: value for key, value in keys.items() if value is not None}
-    try:
-        return Workload.parse(one_set_for_each_node(given))
-    except Invalid as error:
-        raise Invalid(f"{script.name}: as a Workload, {error}") from None
+    return Batch(given, script.name, options, submission.notes)
 
 
 def _shown(script: Script, env: dict[str, str], folder: Path) -> dict[str, str]:

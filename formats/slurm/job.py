@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from ...events import limits
 from ...events.errors import Invalid
+from ...events.names import check_name
 from ...events.signals import signal_name
 from ...events.times import format_duration
-from ...events.values import check_name
 from ..names import as_name
 from .allocation import allocate
 from .nodes import Node

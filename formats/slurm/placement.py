@@ -7,7 +7,7 @@ from typing import Any
 
 from ...events import limits
 from ...events.errors import Invalid
-from ...events.values import check_name
+from ...events.names import check_name
 from ..files import decode, read_bytes
 from .hostlists import expand_hostlist
 from .nodes import Node
@@ -97,11 +97,11 @@ def pin(options: Options, placement: Placement, count: int, *, surveyed: bool) -
 
 def one_set_for_each_node(workload: dict[str, Any]) -> dict[str, Any]:
     """A selector holds one name, so a job that names several nodes needs a pod set for each."""
-    from ...events.workloads import PodSet
-
     names = workload.get("nodeSelector", {}).get(_NODE, "").split(",")
     if len(names) == 1:
         return workload
+    from ...events.workloads import PodSet  # slow to load, and seldom needed
+
     shared = {key: workload[key] for key in workload.keys() & PodSet.known_keys - {"name"}}
     rest = {key: value for key, value in workload.items() if key not in shared}
     pod_sets = [

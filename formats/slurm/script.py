@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ...events import limits
 from ...events.errors import Invalid
@@ -16,8 +16,7 @@ _OTHER_DIRECTIVE = re.compile(r"#(PBS|BSUB)\s")
 _SHELL = re.compile(r"#!.*\b(sh|bash|dash|ksh|zsh)(\s|$)")
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(NamedTuple):
     name: str
     text: str
     flags: list[Flag]

@@ -10,8 +10,8 @@ from typing import TypeVar
 from ...events import limits
 from ...events.errors import Invalid
 from ...events.manifests import DEFAULT, ROOT
+from ...events.names import check_name
 from ...events.shares import Part
-from ...events.values import check_name
 from . import values
 from .properties import Properties
 from .values import Capacity

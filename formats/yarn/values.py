@@ -5,9 +5,9 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from ...events.errors import Invalid
+from ...events.names import check_key
 from ...events.quantities import parse_quantity
 from ...events.shares import Part
-from ...events.values import check_key
 
 Capacity = Part | dict[str, Part]
 

@@ -21,11 +21,11 @@ from ...events.bus.connection import Bus, open_bus
 from ...events.bus.queries import ask_raw
 from ...events.bus.settings import Connection
 from ...events.errors import Invalid, Refused, RotaError, TimedOut
+from ...events.names import check_name
 from ...events.output import Chunk, OutputQuery
 from ...events.quantities import describe_amounts
 from ...events.steps import NodeCall
 from ...events.subjects import AGENT, node_token
-from ...events.values import check_name
 from ..runtime.telemetry.export import open_tracer
 from ..runtime.telemetry.tracer import Tracer
 from .accounts import Accounts

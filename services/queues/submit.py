@@ -8,6 +8,7 @@ from ...events import limits, workloads
 from ...events.errors import Refused
 from ...events.facts import Dependency, PodSetSpec, Queued, WarningSpec
 from ...events.heartbeats import CONTAINERS_LABEL, IMAGE_FILES_LABEL
+from ...events.indexes import index_ranges, parse_indexes
 from ...events.models import Model
 from ...events.plurals import counted
 from ...events.times import format_duration
@@ -52,7 +53,7 @@ def submit(
     id = state.last_ids.workload + 1
     if ask.array or ask.after:
         _afford(effort, ask)
-    indexes = workloads.parse_indexes(ask.array.indexes) if ask.array else []
+    indexes = parse_indexes(ask.array.indexes) if ask.array else []
     subject = _free_name(state, namespace, ask.name, id, indexes)
     count = len(indexes) or 1
     check_backlog(state, namespace, count)
@@ -78,7 +79,7 @@ def submit(
 
 
 def _afford(effort: Effort, ask: workloads.Workload) -> None:
-    count = sum(map(len, workloads.index_ranges(ask.array.indexes))) if ask.array else 1
+    count = sum(map(len, index_ranges(ask.array.indexes))) if ask.array else 1
     waits = count * len(ask.after or ())
     if waits > limits.ARRAY_DEPENDENCIES:
         raise Refused(

@@ -56,3 +56,11 @@ async def test_test_only_shows_no_variable_and_queues_nothing(cluster, monkeypat
     assert "memory: 2Gi" in ran.out
     assert "hunter2" not in ran.out
     assert (await rota("get", "workloads", "--all", "-o", "json")).out == "[]\n"
+
+
+async def test_what_the_queue_manager_refuses_reads_as_it_does_under_test_only(cluster):
+    rota, words = command_line(cluster), ("--container-image=-x", "--wrap", "true")
+    sent = await rota("sbatch", *words, code=1)
+    checked = await rota("sbatch", "--test-only", *words, code=1)
+    assert sent.err == checked.err
+    assert sent.err.startswith("rota: wrap: as a Workload, image: '-x' is not an image")

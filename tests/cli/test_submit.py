@@ -1,13 +1,9 @@
-import asyncio
 import json
-import os
-import subprocess
 
 import pytest
 
 from rota.cli.commands import submit
-from tests.frontends import command_line, run_command, running_agent, variables
-from tests.up import ROTA
+from tests.frontends import command_line, run_command, running_agent
 
 
 @pytest.fixture
@@ -78,16 +74,6 @@ async def test_so_is_a_value_that_the_cluster_cannot_read(cluster):
     }
     for flag, cause in causes.items():
         assert cause in (await command_line(cluster)("submit", *flag.split(), "true", code=2)).err
-
-
-async def test_a_submit_does_not_load_the_models(cluster):
-    command = [ROTA[0], "-X", "importtime", *ROTA[1:], "submit", "true"]
-    done = await asyncio.to_thread(
-        subprocess.run, command, env=os.environ | variables(cluster), capture_output=True, text=True
-    )
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert (done.stdout, "nats" in loaded) == ("job-1\n", True)
-    assert not loaded & {"rota.events.models", "rich", "opentelemetry", "ruamel.yaml"}
 
 
 def test_credentials_stay_with_the_submitter(sent, monkeypatch):

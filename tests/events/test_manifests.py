@@ -1,8 +1,9 @@
 import pytest
 
+from rota.events.indexes import parse_indexes
 from rota.events.manifests import identity, parse_manifest
 from rota.events.models import Malformed
-from rota.events.workloads import Workload, parse_indexes
+from rota.events.workloads import Workload
 
 QUEUE = {
     "kind": "Queue",

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from rota.events import facts, limits
 from rota.events.commits import Commit, decode_commit, decode_facts, encode_commit
 from rota.events.exports import read_export
+from rota.events.indexes import parse_indexes
 from rota.events.manifests import parse_manifest
 from rota.events.stored import stored_indexes, stored_manifests
-from rota.events.workloads import parse_indexes
 
 CHECKOUT = Path(__file__).parents[2]
 LOGS = sorted(CHECKOUT.glob("tests/formats/*/log.jsonl"))

@@ -5,10 +5,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from rota.events import limits
 from rota.events.errors import Invalid
+from rota.events.names import check_key, check_name, check_token
 from rota.events.quantities import base_units, format_quantity, parse_quantity
 from rota.events.shares import Cap, Percentage, Share
 from rota.events.times import format_duration, format_instant, parse_duration, parse_instant
-from rota.events.values import check_key, check_name, check_token
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 SHARE = TypeAdapter(Share)

@@ -78,7 +78,7 @@ READERS = {
     "alibaba": (traces.PODS, replay),
     "nodes": (traces.NODES, lambda path: read_trace("pods", path)),
     "sacct": (traces.SACCT, replay),
-    "sbatch": (FLAGS + sbatch.SCRIPT, lambda path: read_batch([path], {}, Path("/"))),
+    "sbatch": (FLAGS + sbatch.SCRIPT, lambda path: read_batch([path], {}, Path("/")).workload),
 }
 
 

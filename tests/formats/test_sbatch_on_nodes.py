@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rota.events.errors import Refused
-from rota.formats.slurm.batch import as_workload, read_submission
+from rota.formats.slurm.batch import as_batch, read_submission
 from rota.formats.slurm.job import Survey
 from rota.formats.slurm.nodes import Node
 
@@ -23,7 +23,7 @@ NODES = [
 
 def read(line):
     submission = read_submission([*line.split(), "--wrap", "true"], {})
-    workload = as_workload(submission, {}, Path("/"), Survey(NODES, [7, 9]))
+    workload = as_batch(submission, {}, Path("/"), Survey(NODES, [7, 9])).workload
     return workload.wire(), submission.notes
 
 

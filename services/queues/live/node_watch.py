@@ -16,7 +16,7 @@ from ....events.bus.heartbeats import Listener
 from ....events.commits import Commit
 from ....events.facts import ConfigApplied, NodeLost, NodeReport
 from ....events.heartbeats import Heartbeat, read_heartbeat
-from ....events.values import check_name
+from ....events.names import check_name
 from ....projections.cluster.state import Cluster
 from ..inbox import Silence
 from ..nodes import is_news, is_usurper
