@@ -43,6 +43,9 @@ def _rights(grant: Grant, subjects: Subjects) -> _Rights:
             return _Rights([query, *_reading_facts(subjects)], everything)
         case "admin":
             return _Rights([request, query, *_reading_facts(subjects)], everything)
+        case "notifier":
+            calls_of_api = [subjects.ping, subjects.notifier]
+            return _Rights(_reading_facts(subjects), [_INBOXES], calls_of_api)
         case "owner":
             asks = [request, query, heartbeat, *_reading_facts(subjects)]
             return _Rights(asks, everything, [calls])

@@ -8,7 +8,7 @@ from ..events.errors import Invalid
 from ..events.names import check_name, check_principal, check_token
 from ..events.subjects import RESERVED_NAMESPACES, node_name, principal_token
 
-Role = Literal["user", "frontend", "agent", "auditor", "admin", "service", "owner"]
+Role = Literal["user", "frontend", "agent", "auditor", "admin", "notifier", "service", "owner"]
 """`service` is for `rota serve`. `owner` is whoever can read ROTA_HOME, and may ask as anyone."""
 
 

@@ -47,6 +47,8 @@ class Access:
                         "Exists", f"{other.label} has the role {other.role}: revoke it first"
                     )
                 return other
+            if other.role == grant.role == "notifier":
+                raise Refused("Exists", f"a cluster has one notifier, and {other.label} is it")
         self.grants.append(grant)
         return grant
 

@@ -13,6 +13,7 @@ from ..events.times import format_duration, parse_duration
 from ..formats.slurm.values import parse_slurm_size, parse_slurm_time
 
 TIME_HELP = "The limit of each attempt: 90s, 1h30m, 2d, or Slurm's 30 (minutes) or 1-12:00:00."
+NOTIFY_HELP = "When to tell you, with commas: started, ended, failed, requeued, limit90 and others."
 SIGNAL_HELP = "Warn it before its time limit, and on preemption: USR1, USR1@5m or main:USR1@90."
 
 Names = Annotated[

@@ -1,10 +1,14 @@
 """What becomes of jobs that were just submitted, or are waited for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 from ..client.client import Client
 from ..client.facts import Outcome
 from ..client.jobs import Job
+from ..events.bus.queries import WireQuery, ask_all
+from ..events.errors import RotaError
 from .rendering.terminal import note
 
 _HOPELESS = ("NoQueue", "NoLeafQueue", "Forbidden", "NeverFits")
@@ -17,6 +21,22 @@ async def warn_if_hopeless(rota: Client, jobs: Sequence[Job]) -> None:
     for status in await rota.get("workloads", ids=list(by_id)) if by_id else ():
         if status["reason"] in _HOPELESS:
             note(f"{by_id[status['id']]} waits: {status['message']}")
+
+
+async def warn_if_untold(rota: Client, workloads: Sequence[Mapping[str, Any]]) -> None:
+    """Of those that ask for notices: no notifier may run, or it may not mail whom they name."""
+    asked = {
+        (each.get("owner"), *each["notify"].get("to", ())): None
+        for each in workloads
+        if each.get("notify") is not None
+    }
+    messages: dict[str, None] = {}
+    with suppress(RotaError):  # they are queued, whatever becomes of this question
+        for owner, *to in list(asked)[:_CHECKED]:
+            query = WireQuery("recipients", {"owner": owner, "to": to})
+            messages |= {item["message"]: None for item in await ask_all(rota.bus, query)}
+    for message in messages:
+        note(f"warning: {message}")
 
 
 async def exit_code_of(jobs: Sequence[Job]) -> int:

@@ -21,6 +21,7 @@ from pydantic import ConfigDict, Field, SkipValidation
 from pydantic.json_schema import SkipJsonSchema
 
 from .models import wire_name
+from .notices import Occasion
 from .signals import Audience
 from .stored import Duration, Manifests, Resources
 from .used import Used
@@ -112,6 +113,13 @@ class WarningSpec(Data):
 
 
 @dataclass(slots=True, kw_only=True)
+class NotifySpec(Data):
+    when: list[Occasion]
+    to: list[str] = field(default_factory=list)
+    each: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
 class Queued(WorkloadFact):
     """With `indexes` it is an array, whose workloads take the ids that follow its own."""
 
@@ -130,6 +138,7 @@ class Queued(WorkloadFact):
     max_running: int | None = None
     warning: Annotated[WarningSpec | None, FORMAT_2] = None
     beyond_cap: Annotated[bool, FORMAT_2] = False  # its priority may be above a `maxPriority`
+    notify: NotifySpec | None = None
     secrets: str | None = None  # the hash that its `env` and `script` are kept under
 
 

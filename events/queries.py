@@ -19,6 +19,7 @@ from .models import Model, suggestion
 from .selectors import SelectorText
 from .subjects import ADMIN, AUDITOR
 from .values import Count, Instant, Name, Principal, Reference, ShortText, Token, either
+from .workloads import Recipients
 
 Phase = Literal["Pending", "Running", "Stopping", "Succeeded", "Failed", "Cancelled"]
 Document = dict[str, Any]
@@ -94,6 +95,14 @@ class CheckupQuery(Query):
     """One finding for each thing that api checks for `rota doctor`. For admins and auditors."""
 
     what = "checkup"
+
+
+class RecipientsQuery(Query):
+    """One `message` for each thing that would keep a workload's notices from arriving."""
+
+    what = "recipients"
+    owner: Principal | None = Field(default=None, description="For an admin. Else the asker.")
+    to: Recipients = Field(default=[])
 
 
 class StatusQuery(Query):

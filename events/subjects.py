@@ -67,3 +67,13 @@ class Subjects(NamedTuple):
     def agent(self, node: str, what: str) -> str:
         """Where api reaches a node's agent: to `wake` it, for `logs`, or to `call` into a pod."""
         return f"{self.prefix}.agent.{node_token(node)}.{what}"
+
+    @property
+    def ping(self) -> str:
+        """Where every service answers the roll call."""
+        return f"{self.prefix}.service.ping"
+
+    @property
+    def notifier(self) -> str:
+        """Where api reaches it."""
+        return f"{self.prefix}.service.notifier"

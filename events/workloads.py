@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
@@ -13,6 +13,7 @@ from .indexes import index_ranges
 from .manifests import DEFAULT, named
 from .models import Model
 from .names import check_name
+from .notices import Occasion, check_recipient
 from .quantities import GPU, WHOLE
 from .signals import Audience, signal_name
 from .values import (
@@ -72,6 +73,33 @@ class EarlyWarning(Model):
     signal: SignalName
     before_ms: Duration = 60_000
     to: Audience = "all"
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Recipients = Annotated[
+    FailFastList[Annotated[str, AfterValidator(check_recipient)]],
+    Field(max_length=limits.RECIPIENTS),
+    BeforeValidator(_listed),
+]
+
+
+class Notify(Model):
+    """The occasions on which its owner is told of it, by the notifier."""
+
+    when: Annotated[
+        FailFastList[Occasion],
+        Field(min_length=1, max_length=len(get_args(Occasion))),
+        BeforeValidator(_listed),
+    ] = Field(default=["ended"])
+    to: Recipients = Field(default=[], description="Who is mailed in place of the owner.")
+    each: StrictBool = Field(default=False, description="Of each workload of an array.")
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"when": data} if isinstance(data, str | list) else data
 
 
 class Array(Model):
@@ -164,6 +192,7 @@ class Workload(Model):
     ) = None
     array: Array | None = None
     warning: Annotated[EarlyWarning, BeforeValidator(named("signal"))] | None = None
+    notify: Notify | None = None
     attached: StrictBool = Field(default=False, description="Its pods hold room for a client.")
     pod_sets: Annotated[FailFastList[PodSet], Field(min_length=1, max_length=limits.POD_SETS)]
 

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from ..access.accounts import render_options
 from ..access.certificate import CERTIFICATE, KEY, ensure_certificate
+from ..access.grants import Grant
 from ..access.holders import ACCOUNTS, Access, changing_access
 from ..events.bus.connection import open_bus
-from ..events.bus.credentials import read_credentials, write_secret
+from ..events.bus.credentials import credentials_json, read_credentials, write_secret
 from ..events.bus.queries import ask_all, troubles_of
 from ..events.bus.settings import SERVICE_CREDENTIALS, Connection
 from ..events.bus.store import StoreProbe
@@ -29,6 +30,7 @@ from .nats_server import LOOPBACK, server_options
 from .supervisor import Command, Supervisor, stop_leftovers
 
 SERVICES = (*WRITERS, "api")
+_NOTIFIER_CREDENTIALS = "credentials/notifier.json"
 _NATS_PORT = 4222
 _HTTP_PORT = 7682
 _RETRY_S = 0.02
@@ -47,6 +49,7 @@ class Plan:
     open: bool = False
     services: bool = True
     agent: bool = True
+    notifier: Path | None = None  # its settings
 
 
 async def run_cluster(plan: Plan, announce: Callable[[Connection], None]) -> None:
@@ -100,6 +103,8 @@ def _configure(plan: Plan) -> Connection:
         access.url, access.local_url = url_of(scheme, public, port), url_of(scheme, local, port)
         access.certificate = ensure_certificate(home, [public, local]) if plan.listen else None
         access.prefix = plan.prefix or access.prefix
+        if plan.notifier:
+            _admit_the_notifier(access, home)
 
     options = server_options(home / "nats", host, port)
     if plan.listen:
@@ -111,6 +116,13 @@ def _configure(plan: Plan) -> Connection:
     return replace(
         connection, http_port=http_port, http_token=None if plan.open else connection.http_token
     )
+
+
+def _admit_the_notifier(access: Access, home: Path) -> None:
+    known = (grant for grant in access.grants if grant.role == "notifier")
+    grant = next(known, None) or access.add(Grant.new("notifier", "notifier"))
+    credentials = access.credentials(grant, home) | {"url": access.local_url}
+    write_secret(home / _NOTIFIER_CREDENTIALS, credentials_json(credentials))
 
 
 def _environment(home: Path) -> dict[str, str]:
@@ -129,6 +141,9 @@ def _commands(plan: Plan, connection: Connection) -> dict[str, Command]:
     if plan.agent:
         # An agent that is root runs pods as their owners. Root's own, or anyone's, may be root.
         arguments["agent"] = ["agent", "--run-as", "root" if plan.open else f"*/{SUPERUSER}=root"]
+    if plan.notifier:
+        credentials = plan.home / _NOTIFIER_CREDENTIALS
+        arguments["notifier"] = ["notifier", str(plan.notifier), "--credentials", str(credentials)]
     rota = [sys.executable, "-P", "-m", "rota.cli"]
     return {name: [*rota, *words, "--home", plan.home] for name, words in arguments.items()}
 
@@ -149,10 +164,11 @@ async def _await_ready(connection: Connection, plan: Plan) -> None:
             if trouble != said:
                 log.error("not ready: %s", said := trouble)
             await asyncio.sleep(_MENDING_S)
+        awaited = {*SERVICES, *["notifier"] * bool(plan.notifier)}
         while plan.services:
             with suppress(Unreachable, TimedOut):
                 present = await ask_all(bus, ServicesQuery())
-                all_well = {each["service"] for each in present} >= set(SERVICES)
+                all_well = {each["service"] for each in present} >= awaited
                 all_well &= not troubles_of(present)  # a decider has logged its own
                 if all_well and (not plan.agent or await ask_all(bus, NodesQuery())):
                     return

@@ -24,7 +24,8 @@ Home = Annotated[Path | None, typer.Option(help="The cluster's own home. [ROTA_H
 async def add(
     name: Annotated[str, typer.Argument(help="A principal; for an agent, its node.")],
     role: Annotated[
-        Literal["user", "frontend", "agent", "auditor", "admin", "service"], typer.Option()
+        Literal["user", "frontend", "agent", "auditor", "admin", "notifier", "service"],
+        typer.Option(),
     ] = "user",
     namespace: Annotated[
         str | None, typer.Option("--namespace", "-n", help="Of a user or a frontend.")

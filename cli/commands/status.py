@@ -57,7 +57,7 @@ async def status(
 
 
 def _service_rows(services: list[Document]) -> Iterator[list[object]]:
-    for name in _SERVICES:
+    for name in dict.fromkeys([*_SERVICES, *(each["service"] for each in services)]):
         instances = [each for each in services if each["service"] == name]
         for each in instances:
             yield [

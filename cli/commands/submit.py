@@ -11,6 +11,7 @@ from ...client.environment import current_directory, inherited_environment
 from ...events.bus.settings import Connection
 from ...events.errors import Refused
 from ..flags import (
+    NOTIFY_HELP,
     SIGNAL_HELP,
     TIME_HELP,
     ExclusiveFlag,
@@ -23,7 +24,7 @@ from ..flags import (
     read_warning,
     reading,
 )
-from ..outcomes import exit_code_of, warn_if_hopeless
+from ..outcomes import exit_code_of, warn_if_hopeless, warn_if_untold
 from ..references import home_namespace, shortest_reference
 from ..rendering.terminal import note, show
 
@@ -66,6 +67,13 @@ async def submit(
     retries: Annotated[Number, Option(help="How often to try again after a failure.")] = None,
     no_requeue: Annotated[bool, Option("--no-requeue", help="End it if it is preempted.")] = False,
     hold: Annotated[bool, Option("--hold", help="Keep it waiting until `rota release`.")] = False,
+    notify: Annotated[Text, Option(help=NOTIFY_HELP)] = None,
+    notify_to: Annotated[
+        Texts, Option(help="A user or an address to mail, in place of you.")
+    ] = None,
+    notify_each: Annotated[
+        bool, Option("--notify-each", help="Tell of each workload of an array.")
+    ] = False,
     image: Annotated[Text, Option(help="A container image to run it in.")] = None,
     chdir: Annotated[Path, Option(help="Where it starts.")] = Path(),
     env: Annotated[Texts, Option("--env", "-e", help="Set a variable: NAME=VALUE.")] = None,
@@ -91,6 +99,12 @@ async def submit(
         retries=retries,
         requeue=False if no_requeue else None,
         held=hold or None,
+        notify=_given(
+            when=None if notify is None else notify.split(","),
+            to=notify_to or None,
+            each=notify_each or None,
+        )
+        or None,
     )
     resources = _given(cpu=cpu, memory=read_memory(mem), gpu=gpu)
     of_pod_set = _given(
@@ -136,6 +150,7 @@ async def _submit_all(
                 which = f"{workload.get('name', 'a workload')}: " if len(workloads) > 1 else ""
                 note(f"rota: {which}{answer}")
         await warn_if_hopeless(rota, jobs)
+        await warn_if_untold(rota, workloads if jobs else [])
         if len(jobs) < len(workloads):
             raise typer.Exit(1)
         if wait:

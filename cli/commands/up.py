@@ -26,6 +26,9 @@ async def up(
         typer.Option(metavar="HOST[:PORT]", help="Let other machines in, over TLS. 0.0.0.0: all."),
     ] = None,
     no_agent: Annotated[bool, typer.Option("--no-agent", help="Run no pods here.")] = False,
+    notifier: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also run `rota notifier FILE`.")
+    ] = None,
     nats_only: Annotated[
         bool, typer.Option("--nats-only", help="Run no services, as `audit import` needs.")
     ] = False,
@@ -40,6 +43,10 @@ async def up(
     """Run a whole cluster on this machine, until TERM or INT. Running pods are left running."""
     if open and listen:
         raise typer.BadParameter("--open is for loopback only, so it cannot go with --listen")
+    if notifier:
+        from ...services.notifier.settings import read_settings
+
+        read_settings(notifier)  # a mistake in it is named before anything starts
     plan = Plan(
         home=find_home(home),
         listen=listen,
@@ -49,6 +56,7 @@ async def up(
         open=open,
         services=not nats_only,
         agent=not no_agent,
+        notifier=notifier and notifier.absolute(),
     )
 
     def announce(connection: Connection) -> None:

@@ -12,7 +12,7 @@ from ...formats.slurm.job import Survey, partitions_asked
 from ...formats.slurm.nodes import DEFAULT, nodes_of
 from ...formats.slurm.options import Options
 from ...formats.slurm.placement import one_set_for_each_node, required_nodes
-from ..outcomes import warn_if_hopeless
+from ..outcomes import warn_if_hopeless, warn_if_untold
 from ..references import home_namespace
 from ..rendering.terminal import show
 from .cluster import find_nodes
@@ -60,8 +60,10 @@ async def submit_job(rota: Client, workload: dict[str, Any]) -> Job:
     """Slurm's jobs may share a name, and live workloads may not."""
     workload = one_set_for_each_node(workload)
     try:
-        return await rota.submit(workload)
+        job = await rota.submit(workload)
     except Refused as refusal:
         if refusal.reason != "NameTaken":
             raise
-    return await rota.submit(workload, name=f"{workload['name']}-{os.urandom(4).hex()}")
+        job = await rota.submit(workload, name=f"{workload['name']}-{os.urandom(4).hex()}")
+    await warn_if_untold(rota, [workload])
+    return job

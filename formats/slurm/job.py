@@ -67,12 +67,19 @@ def job_keys(
         "labels": _labels(options, job_name),
         "after": _dependencies(options, survey) or None,
         "warning": options.get("signal", _warning),
+        "notify": _notify(options) if "mail-type" in options else None,
         "image": options.get("container-image", _image),
         **allocation.pod_set,
         "env": exported(options, environment) | variables | allocation.variables,
         "workdir": str(folder / (options.get("chdir", str) or "")),
     }
     return {key: value for key, value in keys.items() if value is not None}
+
+
+def _notify(options: Options) -> dict[str, object] | None:
+    from .mail import notify_key  # late, since most jobs have no need of it
+
+    return notify_key(options)
 
 
 def _workload_name(job_name: str) -> str:

@@ -8,6 +8,7 @@ HONOURED = """
     J,job-name= L,licenses= mem= mem-per-cpu= mem-per-gpu= mincpus= nice? F,nodefile= w,nodelist=
     N,nodes= n,ntasks= ntasks-per-gpu= ntasks-per-node= O,overcommit p,partition= priority= Q,quiet
     signal= t,time= tres-per-task= wckey=
+    mail-type= mail-user=
 """
 # The job does the same work without these.
 PASSED_OVER = """
@@ -15,7 +16,7 @@ PASSED_OVER = """
     container-env= container-mount-home container-mounts= container-name= container-readonly
     container-remap-root container-workdir= container-writable contiguous S,core-spec=
     cores-per-socket= cpu-freq= cpus-per-tres= deadline= delay-boot= m,distribution= extra=
-    B,extra-node-info= gpu-bind= gpu-freq= gpus-per-socket= gres-flags= hint= mail-type= mail-user=
+    B,extra-node-info= gpu-bind= gpu-freq= gpus-per-socket= gres-flags= hint=
     mcs-label= mem-bind= mem-update= network= no-container-entrypoint no-container-mount-home
     no-container-remap-root k,no-kill? ntasks-per-core= ntasks-per-socket= oom-kill-step?
     s,oversubscribe power= prefer= profile= q,qos= reboot reservation= resources= resv-ports?

@@ -81,6 +81,8 @@ class Options:
         for flag in chain.from_iterable(map(_spelt_out, flags)):
             for rival in next((names for names in _RIVALS if flag.name in names), ()):
                 self._flags.pop(rival, None)
+            if flag.name == "mail-type" and (earlier := self._flags.get(flag.name)):  # they add up
+                flag = Flag(flag.name, f"{earlier.value},{flag.value}", flag.place)
             self._flags[flag.name] = flag
         for flag in self._flags.values():
             if flag.name in table.refused and (flag.name, flag.value) != ("begin", "now"):

@@ -53,7 +53,7 @@ async def call_the_roll(bus: Bus) -> list[Document]:
     inbox = bus.nats.new_inbox()
     subscription = await bus.nats.subscribe(inbox, cb=hear)
     try:
-        await bus.nats.publish(f"{bus.subjects.prefix}.service.ping", reply=inbox)
+        await bus.nats.publish(bus.subjects.ping, reply=inbox)
         with suppress(TimeoutError):
             async with asyncio.timeout(_PATIENCE_S):
                 await complete.wait()

@@ -16,7 +16,7 @@ from ...events.bus.queries import serve_queries
 from ...events.commits import Commit, Record
 from ...events.errors import Refused, RotaError
 from ...events.output import LogsQuery, TailsQuery
-from ...events.queries import CheckupQuery, ServicesQuery, Who, encode_refusal
+from ...events.queries import CheckupQuery, RecipientsQuery, ServicesQuery, Who, encode_refusal
 from ...events.steps import CallQuery, JobQuery, PodsQuery, SignalQuery
 from ...events.subjects import AGENT, AGENT_QUERIES
 from ...projections.history.database import Damaged, delete_database, open_database
@@ -35,6 +35,7 @@ from .feed import Relay
 from .job_credential import answer_job
 from .logs import keep_tails, relay_logs
 from .monitor import Monitor
+from .recipients import answer_recipients
 from .roll_call import RollCall
 from .routes import ROUTES, Routes, read_query
 from .storage import claim_file, resume
@@ -84,6 +85,7 @@ class _Api:
             **ROUTES,
             ServicesQuery: lambda view, who, query: self._roll_call.answer(),
             CheckupQuery: partial(answer_checkup, bus, self._roll_call),
+            RecipientsQuery: partial(answer_recipients, bus),
             AssignmentsQuery: lambda view, who, query: self._dispatcher.answer(who, query),
             LogsQuery: partial(relay_logs, bus, self._dispatcher),
             TailsQuery: partial(keep_tails, bus),

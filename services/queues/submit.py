@@ -6,7 +6,7 @@ from itertools import islice
 
 from ...events import limits, workloads
 from ...events.errors import Refused
-from ...events.facts import Dependency, PodSetSpec, Queued, WarningSpec
+from ...events.facts import Dependency, NotifySpec, PodSetSpec, Queued, WarningSpec
 from ...events.heartbeats import CONTAINERS_LABEL, IMAGE_FILES_LABEL
 from ...events.indexes import index_ranges, parse_indexes
 from ...events.models import Model
@@ -31,7 +31,7 @@ def _shared_keys(given: type[Model], stored: type[Queued | PodSetSpec], but: str
 
 
 _WORKLOAD_KEYS = _shared_keys(
-    workloads.Workload, Queued, but="owner pod_sets priority labels after warning"
+    workloads.Workload, Queued, but="owner pod_sets priority labels after warning notify"
 )
 _POD_SET_KEYS = _shared_keys(
     workloads.PodSet,
@@ -73,6 +73,7 @@ def submit(
         indexes=ask.array.indexes if ask.array else None,
         max_running=ask.array.max_running if ask.array else None,
         warning=WarningSpec(**dict(ask.warning)) if ask.warning else None,
+        notify=NotifySpec(**dict(ask.notify)) if ask.notify else None,
         secrets=vault.keep(id, ask),
         **{key: getattr(ask, key) for key in _WORKLOAD_KEYS},
     )

@@ -32,7 +32,7 @@ async def answer_pings(
             await bus.nats.publish(ping.reply, to_json(who | _present() | report()))
 
     with cancellable():
-        return await bus.nats.subscribe(f"{bus.subjects.prefix}.service.ping", cb=answer)
+        return await bus.nats.subscribe(bus.subjects.ping, cb=answer)
 
 
 def _present() -> dict[str, object]:

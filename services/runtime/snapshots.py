@@ -10,6 +10,7 @@ import logging
 import os
 import time
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 from ...events.bus.archive import archive_at
@@ -46,17 +47,20 @@ class Snapshots:
         self._facts_since = 0
         self._due = asyncio.Event()
 
-    async def load(self) -> tuple[Cluster, Chain]:
+    async def load(self, checkpoint_by: float = inf) -> tuple[Cluster, Chain]:
         """The snapshot if it is sound and of this log, else the start of the log.
 
         The archive's checkpoint comes first if the stream no longer reaches back to the snapshot.
+        A reader that must see every commit after some position gives it as `checkpoint_by`.
         """
         stream = await persist("looking at the log", lambda: describe_log(self._bus))
         if (place := stream.note("archive")) and self._stored_position() < stream.first:
             shelf = archive_at(self._bus, place)
             try:
                 dump = await persist("fetching the checkpoint", lambda: fetch_checkpoint(shelf))
-                return await self._checked(dump)
+                state, chain = await self._checked(dump)
+                if state.position <= checkpoint_by:
+                    return state, chain
             except (OSError, ValueError) as error:
                 log.warning("not using the checkpoint in %s: %s", shelf.place(), error)
         try:

@@ -37,8 +37,8 @@ async def test_the_example_pipeline_runs_on_two_agents(rota, tmp_path):
 
 
 async def test_jobs_share_a_name_spread_over_nodes_and_exit_as_in_slurm(rota, tmp_path):
-    held = await rota("sbatch", "-J", "same", "--hold", "--mail-type=END", "--wrap", "true")
-    assert held == (0, "Submitted batch job 1\n", "--mail-type: not honoured\n")
+    held = await rota("sbatch", "-J", "same", "--hold", "--tmp=1G", "--wrap", "true")
+    assert held == (0, "Submitted batch job 1\n", "--tmp: not honoured\n")
 
     task = "srun sh -c 'echo $SLURM_JOB_NAME $SLURM_PROCID of $SLURM_NTASKS'"
     await rota("sbatch", "-J", "same", "-W", "-N2", "--ntasks-per-node=2", "--wrap", task)

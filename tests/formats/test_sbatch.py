@@ -215,12 +215,12 @@ def test_gpus_that_do_not_divide_among_the_nodes_get_a_note(flags):
 
 
 def test_whatever_is_not_honoured_is_named(write):
-    script = "#!/bin/sh\n#SBATCH --mail-type=END --exclusive\n #SBATCH -c2\ntrue\n#SBATCH -c4\n"
+    script = "#!/bin/sh\n#SBATCH --tmp=1G --exclusive\n #SBATCH -c2\ntrue\n#SBATCH -c4\n"
     notes = read_batch(["-C", "intel", "--mem=0", write(script)], {}, Path("/")).notes
     assert notes == [
         "f:3: an indented #SBATCH is only a comment, as in Slurm",
         "f:5: an #SBATCH after the first command is only a comment, as in Slurm",
-        "f:2: --mail-type: not honoured",
+        "f:2: --tmp: not honoured",
         "f:2: --exclusive: not honoured",
         "--constraint: not honoured",
         "--mem: not honoured: 0 would be all of a node's memory; none is set aside",

@@ -98,3 +98,19 @@ def _services(roll_call: Page) -> Iterator[Family]:
     yield Family("rota.service.instances", "gauge", help, ("service",), instances)
     help = "Commits that a service's slowest instance has yet to read."
     yield Family("rota.service.lag", "gauge", help, ("service",), lags)
+    yield from _notices({k: v for each in present for k, v in each.get("notices", {}).items()})
+
+
+def _notices(by_receiver: dict[str, dict[str, int]]) -> Iterator[Family]:
+    """As the notifier reports them, if one runs."""
+    counts: dict[Labels, float] = {
+        (receiver, outcome): count
+        for receiver, outcomes in by_receiver.items()
+        for outcome, count in outcomes.items()
+    }
+    waiting: dict[Labels, float] = {(each,): counts.pop((each, "waiting")) for each in by_receiver}
+    if by_receiver:
+        help = "Notices in the notifier's outbox."
+        yield Family("rota.notices.waiting", "gauge", help, ("receiver",), waiting)
+        help = "Notices that the notifier has sent, or given up."
+        yield Family("rota.notices", "counter", help, ("receiver", "outcome"), counts)
