@@ -7,6 +7,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 from ...events.errors import RotaError, first_cause
@@ -50,5 +51,6 @@ if __name__ == "__main__":
     # Most of a short command's objects are its modules, so looking for garbage among them is waste.
     gc.set_threshold(200_000)
     code = run(sys.argv[1].rpartition("/")[2], sys.argv[2:])
-    gc.freeze()
-    sys.exit(code)
+    with suppress(OSError):  # `run` has reported what matters
+        sys.stdout.flush()
+    os._exit(code)  # taking the modules apart would only keep the caller waiting

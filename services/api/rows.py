@@ -1,5 +1,6 @@
 """Workloads as rows, which cost a tenth of what status documents do."""
 
+from functools import cache
 from operator import itemgetter
 
 from pydantic_core import to_json
@@ -18,13 +19,14 @@ def live_rows(
     state: Cluster, now_ms: int, namespace: str | None, workloads: list[Workload]
 ) -> list[WorkloadRow]:
     why = Reasons(state, now_ms, namespace).why
+    leaf_of = cache(state.config.resolve)
     rows = []
     for workload in workloads:
         spec, queue, limit_ms = workload.spec, workload.leaf, workload.limit_in_force_ms
         reason: str | None = workload.stop.cause if workload.stop else None
         if queue is None:
             reason = reason or why(workload).reason
-            if leaf := state.config.resolve(workload.namespace, workload.queue):
+            if leaf := leaf_of(workload.namespace, workload.queue):
                 queue, limit_ms = leaf.name, leaf.time_limit_ms(limit_ms)
         places = workload.gang
         rows.append(

@@ -44,6 +44,8 @@ class _Filter:
         self._state = state
 
     def passes_live(self, workload: Workload) -> bool:
+        if not (self.namespace or self.fields or self._selector):  # as squeue asks, of thousands
+            return True
         queue = None
         if "queue" in self.fields:
             queue = leaf_name(self._state, workload) or workload.queue
