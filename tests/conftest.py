@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from rota.client import connect
 from rota.events.bus.connection import open_bus
 from rota.launcher.nats_server import scratch_server
+from tests.services.agent.nodes import open_nodes
 from tests.up import Up
 
 SERVICES = ("queues", "scheduler", "preemptor", "api")
@@ -76,6 +78,20 @@ async def cluster(connection):
     for outcome in await asyncio.gather(*services, return_exceptions=True):
         if isinstance(outcome, Exception):
             raise outcome
+
+
+@pytest.fixture
+async def nodes(cluster):
+    """Agents of that cluster, to `start`."""
+    async with open_nodes(cluster) as nodes:
+        yield nodes
+
+
+@pytest.fixture
+async def rota(cluster):
+    """A client of that cluster."""
+    async with connect(cluster) as client:
+        yield client
 
 
 @pytest.fixture

@@ -9,8 +9,7 @@ from rota.cli.main import run
 from rota.events.bus.heartbeats import publish_heartbeat
 from rota.events.bus.settings import login_name
 from rota.events.heartbeats import Heartbeat
-from rota.services.agent import service
-from rota.services.agent.settings import AgentSettings
+from tests.services.agent.nodes import open_nodes
 
 CLOUD = {"kind": "Flavor", "name": "cloud", "placement": "external"}
 
@@ -50,13 +49,9 @@ async def join_node(rota, name, **resources):
 
 @asynccontextmanager
 async def running_agent(connection, cpu=4):
-    settings = AgentSettings(name="box", resources={"cpu": cpu * 1000}, run_as=(login_name(),))
-    agent = asyncio.create_task(service.run(connection, settings))
-    try:
+    async with open_nodes(connection) as nodes:
+        nodes.start("box", resources={"cpu": cpu * 1000}, run_as=(login_name(),))
         yield
-    finally:
-        while agent.cancel():
-            await asyncio.wait([agent], timeout=0.1)
 
 
 class Ran(NamedTuple):

@@ -14,7 +14,7 @@ from rota.services.preemptor import review
 from rota.services.queues import answers, upkeep
 from rota.simulator.faults.search import search
 from rota.simulator.faults.world import World
-from rota.simulator.invariants import Violation
+from tests.simulator.planted import each_planted, find_planted
 
 
 def test_the_first_seeds_pass():
@@ -127,7 +127,6 @@ def an_admission_overwrites_a_time_limit_that_it_had_not_seen(patch):
     patch.setattr(fold_workloads, "updated", updated)
 
 
-# The seed to start from only saves time: if that one no longer finds its bug, a later one will.
 PLANTED = {
     a_cached_answer_outlasts_an_admission: 0,
     an_admission_overwrites_a_time_limit_that_it_had_not_seen: 36,
@@ -144,27 +143,11 @@ PLANTED = {
 }
 
 
-def first_failure(seeds):
-    for seed in seeds:
-        try:
-            search(seed, basic=True)
-        except Violation as violation:
-            return seed, violation
-    return None
+@each_planted(PLANTED)
+def test_a_planted_bug_is_found(plant, first_seed):
+    find_planted(plant, range(first_seed, first_seed + 600), basic=True)
 
 
-@pytest.mark.parametrize("plant", PLANTED, ids=lambda plant: plant.__name__)
-def test_a_planted_bug_is_found(plant):
-    with pytest.MonkeyPatch.context() as patch:
-        plant(patch)
-        found = first_failure(range(PLANTED[plant], PLANTED[plant] + 600))
-    assert found
-    seed, violation = found
-    assert f"seed {seed}," in str(violation)
-    search(seed, basic=True)  # so it was the bug that failed it
-
-
-def test_it_is_the_comparison_that_finds_a_stale_answer(monkeypatch):
-    a_cached_answer_outlasts_an_admission(monkeypatch)
-    _, violation = first_failure(range(600))
-    assert "decides otherwise with the cache off" in str(violation)
+def test_it_is_the_comparison_that_finds_a_stale_answer():
+    said = find_planted(a_cached_answer_outlasts_an_admission, range(600), basic=True)
+    assert "decides otherwise with the cache off" in said

@@ -1,14 +1,12 @@
 """The storm aimed at nodes passes on the real code, and fails on each bug that is planted in it."""
 
-import pytest
-
 from rota.events import facts
 from rota.projections.cluster.workloads import Workload
 from rota.services.agent import lease
 from rota.services.queues import inbox, late, nodes
 from rota.simulator.faults import node_storm
 from rota.simulator.faults.search import NODE_STORM_EVERY, search
-from rota.simulator.invariants import Violation
+from tests.simulator.planted import each_planted, find_planted
 
 
 def seeds(first, count):
@@ -50,7 +48,6 @@ def work_that_was_handed_back_counts_as_run(patch):
     patch.setattr(Workload, "has_started", True)
 
 
-# The seed to start from only saves time: if that one no longer finds its bug, a later one will.
 PLANTED = {
     a_lease_outlasts_the_timeout: 4,
     a_stored_heartbeat_alone_thaws_pods: 4,
@@ -61,18 +58,6 @@ PLANTED = {
 }
 
 
-def first_failure(seeds):
-    for seed in seeds:
-        try:
-            search(seed)
-        except Violation as violation:
-            return seed, violation
-    return None
-
-
-@pytest.mark.parametrize("plant", PLANTED, ids=lambda plant: plant.__name__)
-def test_a_planted_bug_is_found(plant):
-    with pytest.MonkeyPatch.context() as patch:
-        plant(patch)
-        seed, _ = first_failure(seeds(PLANTED[plant], 300))
-    search(seed)  # so it was the bug that failed it
+@each_planted(PLANTED)
+def test_a_planted_bug_is_found(plant, first_seed):
+    find_planted(plant, seeds(first_seed, 300))

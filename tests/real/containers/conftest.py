@@ -13,8 +13,6 @@ from threading import Thread
 
 import pytest
 
-from rota.client import connect
-from tests.services.agent.nodes import open_nodes
 from tests.up import eventually
 
 NOBODY = pwd.getpwnam("nobody")
@@ -144,18 +142,6 @@ def folder(shared):
     path = Path(tempfile.mkdtemp(prefix="a job's ", dir=shared))
     os.chown(path, NOBODY.pw_uid, NOBODY.pw_gid)
     return path
-
-
-@pytest.fixture
-async def nodes(cluster):
-    async with open_nodes(cluster) as nodes:
-        yield nodes
-
-
-@pytest.fixture
-async def rota(cluster):
-    async with connect(cluster) as client:
-        yield client
 
 
 @pytest.fixture

@@ -6,9 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rota.client import connect
 from rota.services.agent import nvml as driver
-from tests.services.agent.nodes import open_nodes
 
 
 @pytest.fixture
@@ -31,15 +29,3 @@ def nvml(tmp_path, monkeypatch):
         busy=(ctypes.c_uint * 3).in_dll(library, "busy"),
         samples=ctypes.c_int.in_dll(library, "samples"),
     )
-
-
-@pytest.fixture
-async def nodes(cluster):
-    async with open_nodes(cluster) as nodes:
-        yield nodes
-
-
-@pytest.fixture
-async def rota(cluster):
-    async with connect(cluster) as client:
-        yield client
