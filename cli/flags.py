@@ -1,7 +1,8 @@
 """Values as people type them. A flag that cannot be read is wrong usage."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -14,6 +15,7 @@ from ..formats.slurm.values import parse_slurm_size, parse_slurm_time
 
 TIME_HELP = "The limit of each attempt: 90s, 1h30m, 2d, or Slurm's 30 (minutes) or 1-12:00:00."
 NOTIFY_HELP = "When to tell you, with commas: started, ended, failed, requeued, limit90 and others."
+MOMENT_HELP = "Its earliest start: 2030-01-31T12:00 (local unless it says), or 2h from now."
 SIGNAL_HELP = "Warn it before its time limit, and on preemption: USR1, USR1@5m or main:USR1@90."
 
 Names = Annotated[
@@ -54,6 +56,18 @@ def read_time_limit(text: str | None) -> str | None:
         if has_unit and not limit_ms:
             raise Invalid("must be longer than 0s")
     return format_duration(limit_ms) if limit_ms else None
+
+
+def read_moment(flag: str, text: str | None) -> str | None:
+    """A time gains this machine's zone. A duration stays one, and goes by the cluster's clock."""
+    if text is None:
+        return None
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromisoformat(text).astimezone().isoformat()
+    with suppress(Invalid):
+        return format_duration(parse_duration(text))
+    cause = f"{text[:60]!r} is not a time such as 2030-01-31T12:00, or 2h (from now)"
+    raise typer.BadParameter(cause, param_hint=flag)
 
 
 def read_warning(text: str | None) -> dict[str, str] | None:

@@ -103,6 +103,7 @@ class Dependency(Data):
     id: int
     name: str
     state: Milestone
+    members: Annotated[int, FORMAT_2] = 0  # the array's size, if it is awaited index by index
 
 
 @dataclass(slots=True, kw_only=True)
@@ -134,6 +135,11 @@ class Queued(WorkloadFact):
     held: bool = False
     labels: dict[str, str] | None = None
     after: tuple[Dependency, ...] = ()
+    any_of: Annotated[bool, FORMAT_2] = False
+    singleton: Annotated[str | None, FORMAT_2] = None
+    not_before_ms: Annotated[Instant | None, FORMAT_2] = None
+    deadline_ms: Annotated[Instant | None, FORMAT_2] = None
+    account: str | None = None
     indexes: str | None = None
     max_running: int | None = None
     warning: Annotated[WarningSpec | None, FORMAT_2] = None

@@ -171,7 +171,7 @@ class UsageQuery(Query):
     """Items are `{"name": …, "resourceSeconds": {"cpu": 12.5}}`; memory's are byte-seconds."""
 
     what = "usage"
-    by: Literal["queue", "namespace", "user"] = "queue"
+    by: Literal["queue", "namespace", "user", "account"] = "queue"
     since_ms: Time | None = None
     until_ms: Time | None = None
     namespace: Token | None = None

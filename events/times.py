@@ -50,6 +50,17 @@ def parse_instant(text: str) -> int:
         raise Invalid(f"{text!r} is not a time such as 2030-01-31T12:00:00Z") from None
 
 
+def parse_moment(text: str, now_ms: int) -> int:
+    """An instant, or a duration from now."""
+    if _DURATION.fullmatch(text):
+        return now_ms + parse_duration(text)
+    try:
+        return parse_instant(text)
+    except Invalid:
+        forms = "a time such as 2030-01-31T12:00:00Z, nor a duration such as 2h"
+        raise Invalid(f"{text[:60]!r} is neither {forms}") from None
+
+
 @lru_cache(maxsize=1024)
 def format_instant(instant_ms: int) -> str:
     moment = _EPOCH + instant_ms * _MILLISECOND

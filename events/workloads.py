@@ -16,6 +16,7 @@ from .names import check_name
 from .notices import Occasion, check_recipient
 from .quantities import GPU, WHOLE
 from .signals import Audience, signal_name
+from .times import parse_moment
 from .values import (
     Duration,
     FailFastList,
@@ -57,12 +58,28 @@ def _check_variable(name: str) -> str:
     return name
 
 
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise Invalid("should be printable text")
+    return text
+
+
 def _check_image(image: str) -> str:
     if not _IMAGE.fullmatch(image):
         raise Invalid(f"{image[:80]!r} is not an image, such as python:3.12 or /images/torch.sif")
     return image
 
 
+def _check_moment(text: str) -> str:
+    parse_moment(text, 0)
+    return text
+
+
+Moment = Annotated[ShortText, AfterValidator(_check_moment)]
+"""An instant, or a duration from the submit."""
+Word = Annotated[
+    str, Field(min_length=1, max_length=limits.LABEL_LENGTH), AfterValidator(_one_line)
+]
 VariableName = Annotated[Text, AfterValidator(_check_variable)]
 SignalName = Annotated[str, BeforeValidator(signal_name)]
 
@@ -110,6 +127,7 @@ class Array(Model):
 class After(Model):
     name: Name
     state: Milestone = "succeeded"
+    each: StrictBool = Field(default=False, description="Between arrays, index by index.")
 
 
 @lru_cache(maxsize=limits.DEPENDENCIES)
@@ -190,6 +208,11 @@ class Workload(Model):
         ]
         | None
     ) = None
+    any_of: StrictBool = Field(default=False, description="One of `after` is enough.")
+    singleton: Word | None = Field(default=None, description="A name, whose jobs take turns.")
+    not_before: Moment | None = None
+    deadline: Moment | None = None
+    account: Word | None = None
     array: Array | None = None
     warning: Annotated[EarlyWarning, BeforeValidator(named("signal"))] | None = None
     notify: Notify | None = None
@@ -222,6 +245,8 @@ class Workload(Model):
         pods = sum(pod_set.count for pod_set in self.pod_sets)
         if not 1 <= pods <= limits.PODS_PER_WORKLOAD:
             raise Invalid(f"a workload has 1 to {limits.PODS_PER_WORKLOAD} pods, not {pods}")
+        if self.any_of and not self.after:
+            raise Invalid("anyOf needs an `after` to choose from")
         first = next((pod_set for pod_set in self.pod_sets if pod_set.once), None)
         if self.attached:
             if any(each.command or each.script is not None for each in self.pod_sets):

@@ -11,6 +11,7 @@ from ...client.environment import current_directory, inherited_environment
 from ...events.bus.settings import Connection
 from ...events.errors import Refused
 from ..flags import (
+    MOMENT_HELP,
     NOTIFY_HELP,
     SIGNAL_HELP,
     TIME_HELP,
@@ -18,6 +19,7 @@ from ..flags import (
     TolerateFlag,
     WhereFlag,
     read_memory,
+    read_moment,
     read_pairs,
     read_priority,
     read_time_limit,
@@ -64,6 +66,12 @@ async def submit(
     after: Annotated[
         Texts, Option(help="Wait for NAME to succeed, or NAME:started, :failed or :ended.")
     ] = None,
+    after_each: Annotated[Texts, Option(help="The same, between arrays, index by index.")] = None,
+    any_of: Annotated[bool, Option("--any-of", help="One --after is enough.")] = False,
+    singleton: Annotated[Text, Option(help="Wait for your earlier jobs of this name.")] = None,
+    not_before: Annotated[Text, Option("--not-before", "--begin", help=MOMENT_HELP)] = None,
+    deadline: Annotated[Text, Option(help="When it must have ended, as for --begin.")] = None,
+    account: Annotated[Text, Option("--account", "-A", help="For `usage --by account`.")] = None,
     retries: Annotated[Number, Option(help="How often to try again after a failure.")] = None,
     no_requeue: Annotated[bool, Option("--no-requeue", help="End it if it is preempted.")] = False,
     hold: Annotated[bool, Option("--hold", help="Keep it waiting until `rota release`.")] = False,
@@ -87,6 +95,8 @@ async def submit(
     A job starts in this directory, with this environment, umask and ulimits. A flag that takes
     NAME=VALUE, a flavor or a dependency may be repeated.
     """
+    awaited = [_read_dependency(text) for text in after or ()]
+    awaited += [_read_dependency(text) | {"each": True} for text in after_each or ()]
     of_workload = _given(
         name=name,
         queue=queue,
@@ -95,7 +105,12 @@ async def submit(
         warning=read_warning(signal),
         labels=read_pairs("--label", label) or None,
         array=_read_array(array, max_running),
-        after=[_read_dependency(text) for text in after or ()] or None,
+        after=awaited or None,
+        anyOf=any_of or None,
+        singleton=singleton,
+        notBefore=read_moment("--not-before", not_before),
+        deadline=read_moment("--deadline", deadline),
+        account=account,
         retries=retries,
         requeue=False if no_requeue else None,
         held=hold or None,
@@ -202,6 +217,6 @@ def _read_array(text: str | None, max_running: int | None) -> dict[str, Any] | N
     return _given(indexes=indexes, maxRunning=int(cap) if percent else max_running)
 
 
-def _read_dependency(text: str) -> dict[str, str]:
+def _read_dependency(text: str) -> dict[str, Any]:
     name, colon, state = text.partition(":")
     return {"name": name, "state": state} if colon else {"name": name}

@@ -25,7 +25,7 @@ _USED = {
 
 async def usage(
     connection: ConnectionFlags,
-    by: Annotated[Literal["queue", "namespace", "user"], Option()] = "queue",
+    by: Annotated[Literal["queue", "namespace", "user", "account"], Option()] = "queue",
     since: Annotated[str | None, Option(help=HELP)] = None,
     until: Annotated[str | None, Option(help="A time, as for --since.")] = None,
     export: FromFlag = None,

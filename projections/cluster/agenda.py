@@ -28,7 +28,7 @@ class Agenda:
     def __init__(self) -> None:
         self.unsettled: set[int] = set()
         self.timers: list[tuple[int, int]] = []
-        """When a workload's time limit or backoff ends, and its id; soonest first."""
+        """When a time limit or a backoff ends, or a deadline binds, and whose; soonest first."""
         self.pending: dict[tuple[str, str], dict[int, Workload]] = {}
         """By namespace and the queue that they name."""
         self.pending_in_namespace: dict[str, int] = {}
@@ -49,6 +49,8 @@ class Agenda:
 
         pending = workload.leaf is None
         timer = workload.backoff_until_ms if pending else workload.ends_ms
+        if pending and workload.spec.deadline_ms:
+            timer = min(filter(None, (timer, workload.too_late_ms)))
         timer = timer if live and not workload.stop else None
         if timer != self._timer_of.get(id):
             if id in self._timer_of:
@@ -69,6 +71,10 @@ class Agenda:
                 self.pending_in_namespace[namespace] = (
                     self.pending_in_namespace.get(namespace, 0) + 1
                 )
+
+    def due(self, now_ms: int) -> list[int]:
+        """The workloads whose timers have run out."""
+        return [id for _, id in self.timers[: bisect_left(self.timers, (now_ms + 1,))]]
 
     def add_pod(self, pod: Pod) -> None:
         self.pods_in.setdefault(pod.queue, {})[pod.id] = pod

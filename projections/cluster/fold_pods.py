@@ -24,7 +24,7 @@ def admitted(state: Cluster, fact: facts.Admitted, time_ms: int) -> None:
                 workload.limit_updated_at > state.scheduler_basis and not state.journal.in_trial
             )
             limit_ms = workload.time_limit_ms if unseen else fact.time_limit_ms
-            workload.ends_ms = time_ms + limit_ms if limit_ms else None
+            workload.ends_ms = workload.end_after(time_ms, limit_ms)
         if begins:
             workload.attempt, workload.waiting_since_ms = fact.attempt, time_ms
         wanted = workload.leaf is not None and workload.attempt == fact.attempt

@@ -1,12 +1,13 @@
 """The facts that make, change and end a workload."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from sys import intern
 
 from ...events import facts
 from ...events.stored import stored_indexes
 from ...events.subjects import ADMIN
-from .dependencies import await_dependencies, tell_dependents
+from .dependencies import await_dependencies, by_index, tell_dependents
 from .lifecycle import can_be
 from .state import Cluster
 from .workloads import (
@@ -27,19 +28,28 @@ def queued(state: Cluster, fact: facts.Queued, time_ms: int) -> None:
     if fact.secrets:
         journal.put(state.secrets, fact.id, fact.secrets)
     if fact.indexes is None:
-        _add(state, fact, fact.id, None, time_ms)
+        _add(state, fact, fact.id, None, fact.after, time_ms)
         journal.save(state.last_ids).workload = fact.id
         return
     indexes = stored_indexes(fact.indexes)
     size = len(indexes)
     journal.put(state.arrays, fact.id, Array(fact.id, fact.subject, fact, time_ms, size, size))
     journal.put(state.names, fact.subject, fact.id)
+    choices = [(each, by_index(state, each)) for each in fact.after]
     for id, index in enumerate(indexes, fact.id + 1):
-        _add(state, fact, id, index, time_ms)
+        after = [members.get(index, whole) for whole, members in choices]
+        _add(state, fact, id, index, after, time_ms)
     journal.save(state.last_ids).workload = fact.id + size
 
 
-def _add(state: Cluster, fact: facts.Queued, id: int, index: int | None, time_ms: int) -> None:
+def _add(
+    state: Cluster,
+    fact: facts.Queued,
+    id: int,
+    index: int | None,
+    after: Sequence[facts.Dependency],
+    time_ms: int,
+) -> None:
     subject = fact.subject if index is None else f"{fact.subject}.{index}"
     namespace, _, name = subject.partition("/")
     user = intern(f"{namespace}/{fact.owner}")
@@ -58,14 +68,15 @@ def _add(state: Cluster, fact: facts.Queued, id: int, index: int | None, time_ms
         time_limit_ms=fact.time_limit_ms,
         held=fact.held,
         pod_sets=fact.pod_sets,
+        backoff_until_ms=fact.not_before_ms,
         beyond_cap=fact.beyond_cap,
         placed_by_admin=fact.asker is not None and fact.asker.who == f"{ADMIN}/{fact.owner}",
     )
     state.journal.on_undo(state.refile, workload)
     state.journal.put(state.workloads, id, workload)
     state.journal.put(state.names, subject, id)
-    if fact.after:
-        await_dependencies(state, workload)
+    if after or fact.singleton:
+        await_dependencies(state, workload, after)
     state.refile(workload)
 
 
@@ -93,7 +104,7 @@ def updated(state: Cluster, fact: facts.Updated, time_ms: int) -> None:
             workload.time_limit_ms = fact.time_limit_ms
             workload.limit_updated_at = state.position_of_fact
             if workload.leaf is not None and workload.admitted_ms is not None:
-                workload.ends_ms = workload.admitted_ms + fact.time_limit_ms
+                workload.ends_ms = workload.end_after(workload.admitted_ms, fact.time_limit_ms)
         if fact.counts:
             workload.pod_sets = tuple(
                 resized(pod_set, fact.counts.get(pod_set.name, pod_set.count))
@@ -193,6 +204,7 @@ def _remember(state: Cluster, workload: Workload, fact: facts.Ended, time_ms: in
         time_limit_ms=workload.limit_in_force_ms if fact.recap else None,
         nodes=count_by_node(workload.gang) if fact.recap else None,
         flavors=flavors_by_pod_set(workload.gang) if fact.recap else None,
+        account=workload.spec.account,
     )
 
 
@@ -217,4 +229,5 @@ def _remember_array(state: Cluster, array: Array, fact: facts.Ended, time_ms: in
         ended_ms=time_ms,
         run_by_agent=False,
         array_size=array.size,
+        account=spec.account,
     )

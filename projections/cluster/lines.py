@@ -37,7 +37,7 @@ class Need(NamedTuple):
 
 Shape = tuple[Need, ...]
 Size = tuple[tuple[str, int], ...]
-OutOfLine = Literal["Forbidden", "Held", "Dependency", "Backoff", "Budget"]
+OutOfLine = Literal["Forbidden", "Held", "Dependency", "NotBefore", "Backoff", "Budget"]
 
 
 class Line(NamedTuple):
@@ -107,10 +107,10 @@ def kept_out(workload: Workload, leaf: TreeQueue, config: Config, marks: Marks) 
                 return "Forbidden"
     if workload.held or leaf.held_by or (local and local.state in ("held", "evicting")):
         return "Held"
-    if workload.leaf is None and (workload.open_waits or workload.unmet):
+    if workload.leaf is None and workload.is_awaiting:
         return "Dependency"
     if workload.leaf is None and workload.backoff_until_ms is not None:
-        return "Backoff"
+        return "Backoff" if workload.failures else "NotBefore"
     # Its victims must not have left for nothing.
     if leaf.budgets and not workload.has_evicted and when_spent(workload, leaf, marks) == "wait":
         return "Budget"

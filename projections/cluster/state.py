@@ -13,11 +13,12 @@ from .config import Config
 from .journal import Journal
 from .ledger import Ledger
 from .lines import Lines
+from .namesakes import Namesakes
 from .node_summary import NodeSummary
 from .nodes import Node
 from .past_usage import PastUsage
 from .spending import BudgetKey, Meters, charge
-from .workloads import Array, EndedWorkload, Pod, Reservation, Stop, Workload
+from .workloads import Array, EndedWorkload, Pod, Reservation, Stop, Workload, size_of_array
 
 
 @dataclass(slots=True)
@@ -71,11 +72,18 @@ class Cluster:
         self._ledger: Ledger | None = None
         self._lines: Lines | None = None
         self._summaries: dict[str | None, NodeSummary] = {}
+        self._namesakes: Namesakes | None = None  # likewise, for the first singleton
         self.answers: Answers = {}
         """Cached until a fact changes who holds or has claimed what. A submit does neither."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ledger": None, "_lines": None, "_summaries": {}, "answers": {}}
+        return vars(self) | {
+            "_ledger": None,
+            "_lines": None,
+            "_summaries": {},
+            "answers": {},
+            "_namesakes": None,
+        }
 
     @property
     def ledger(self) -> Ledger:
@@ -88,6 +96,12 @@ class Cluster:
         if self._lines is None:
             self._lines = Lines(self.config, self.workloads, self.budget_marks)
         return self._lines
+
+    @property
+    def namesakes(self) -> Namesakes:
+        if self._namesakes is None:
+            self._namesakes = Namesakes(self.workloads.values())
+        return self._namesakes
 
     @property
     def position_of_fact(self) -> int:
@@ -114,8 +128,7 @@ class Cluster:
         id, _, index = name.partition("_")
         found = self.by_id(int(id)) if id.isdecimal() else None
         if found and index:
-            size = found.size if isinstance(found, Array) else getattr(found, "array_size", None)
-            ids = range(found.id + 1, found.id + 1 + (size or 0))
+            ids = range(found.id + 1, found.id + 1 + size_of_array(found))
             wanted = f"{found.subject}.{index}"
             latest = self.names.get(wanted, 0)
             # Only a later namesake makes a search necessary.
@@ -150,6 +163,8 @@ class Cluster:
     def refile(self, workload: Workload) -> None:
         live = workload.id in self.workloads
         self.agenda.file(workload, live)
+        if self._namesakes is not None:
+            self._namesakes.file(workload, live)
         if self._lines is not None:
             if live:
                 self._lines.file(workload)

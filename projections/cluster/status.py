@@ -36,6 +36,7 @@ def _blank(id: int, subject: str) -> Document:
         "namespace": namespace,
         "id": id,
         "owner": None,
+        "account": None,
         "queue": None,
         "priority": 0,
         "phase": "Pending",
@@ -70,6 +71,7 @@ def workload_status(
     limit_ms = workload.limit_in_force_ms
     return _blank(workload.id, workload.subject) | {
         "owner": workload.spec.owner,
+        "account": workload.spec.account,
         "queue": leaf_name(state, workload),
         "priority": workload.priority,
         "phase": workload.phase,
@@ -100,6 +102,7 @@ def array_status(state: Cluster, array: Array) -> Document:
     succeeded = array.size - array.live - array.failed - array.cancelled
     return _blank(array.id, array.subject) | {
         "owner": array.spec.owner,
+        "account": array.spec.account,
         "queue": leaf_name(state, members[0]) if members else None,
         "priority": members[0].priority if members else array.spec.priority,
         "phase": "Running" if running else "Pending",
@@ -115,6 +118,7 @@ def array_status(state: Cluster, array: Array) -> Document:
 def ended_status(ended: EndedWorkload) -> Document:
     return _blank(ended.id, ended.subject) | {
         "owner": ended.owner,
+        "account": ended.account,
         "queue": ended.queue,
         "priority": ended.priority,
         "phase": ended.phase,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Literal, NamedTuple
 
 from ...events.facts import (
@@ -101,7 +102,8 @@ class Workload:
 
     open_waits: dict[tuple[int, str], Dependency] = field(default_factory=dict)  # by id and state
     unmet: Dependency | None = None  # one that can no longer be met
-    backoff_until_ms: int | None = None
+    namesake: Dependency | None = None  # the latest that a singleton has yet to outlast
+    backoff_until_ms: int | None = None  # at first, its `notBefore`
     reservations: tuple[int, ...] = ()
     first_reservation: int | None = None  # since it began to wait; it gives seniority
 
@@ -112,7 +114,7 @@ class Workload:
     spent: tuple[str, ...] = ()  # the set of each pod of this attempt that is not made again
     admitted_ms: int | None = None
     started_ms: int | None = None
-    ends_ms: int | None = None  # by its time limit
+    ends_ms: int | None = None  # by its time limit or its deadline
     stop: Stop | None = None  # of the whole attempt
     last_stop: Stop | None = None  # of its latest pod to go
     exit_code: int | None = None
@@ -147,12 +149,15 @@ class Workload:
 
     @property
     def resources(self) -> Amounts:
-        """What all its pods ask for."""
-        if len(self.pod_sets) == 1 and self.pod_sets[0].count == 1:
-            return self.pod_sets[0].resources  # shared, to keep each ended one small
+        """What all its pods ask for; exclusive ones, once admitted, for their whole nodes."""
+        first = self.pod_sets[0]
+        if len(self.pod_sets) == 1 and first.count == 1 and not first.exclusive:
+            return first.resources  # shared, to keep each ended one small
         asked: Counter[str] = Counter()
         for pod_set in self.pod_sets:
-            asked.update({name: each * pod_set.count for name, each in pod_set.resources.items()})
+            whole = (pod.resources for pod in self.gang if pod.pod_set == pod_set.name)
+            of_one = next(whole, pod_set.resources) if pod_set.exclusive else pod_set.resources
+            asked.update({name: each * pod_set.count for name, each in of_one.items()})
         return dict(asked)
 
     @property
@@ -165,8 +170,27 @@ class Workload:
     @property
     def awaits(self) -> tuple[Dependency, ...]:
         """Those of its `after` that may still go either way."""
-        waits = self.open_waits
-        return tuple(each for each in self.spec.after if (each.id, each.state) in waits)
+        return tuple(self.open_waits[key] for key in sorted(self.open_waits))
+
+    @property
+    def is_awaiting(self) -> bool:
+        """Whether its `after` or its `singleton` keeps it out."""
+        return bool(self.open_waits or self.unmet or self.namesake)
+
+    @property
+    def too_late_ms(self) -> int | None:
+        """From then on, an attempt that began could not end by its deadline."""
+        deadline_ms = self.spec.deadline_ms
+        return deadline_ms and deadline_ms - (self.time_limit_ms or 0)
+
+    def is_too_late(self, now_ms: int) -> bool:
+        return self.leaf is None and (self.too_late_ms or inf) <= now_ms
+
+    def end_after(self, admitted_ms: int, limit_ms: int | None) -> int | None:
+        deadline_ms = self.spec.deadline_ms
+        if not limit_ms:
+            return deadline_ms
+        return min(admitted_ms + limit_ms, deadline_ms) if deadline_ms else admitted_ms + limit_ms
 
     def pod_set(self, name: str) -> PodSetSpec | None:
         for pod_set in self.pod_sets:
@@ -253,6 +277,14 @@ class EndedWorkload(NamedTuple):
     time_limit_ms: int | None = None
     nodes: dict[str, int] | None = None  # these two are of the gang of its last attempt
     flavors: dict[str, dict[str, str]] | None = None
+    account: str | None = None
+
+
+def size_of_array(found: Workload | Array | EndedWorkload) -> int:
+    """0 for what is none."""
+    if isinstance(found, EndedWorkload):
+        return found.array_size or 0
+    return found.size if isinstance(found, Array) else 0
 
 
 def count_by_node(places: Iterable[AdmittedPod]) -> dict[str, int]:

@@ -56,6 +56,7 @@ _CHANGES = (
     ALTER TABLE holdings ADD gpu_seconds REAL;
     ALTER TABLE holdings ADD peak_memory INTEGER;
     """,
+    "ALTER TABLE holdings ADD account TEXT;",
 )
 _FIRST_VERSION = 1_538_035_318  # that of _SCHEMA alone; each later change adds 1
 

@@ -61,7 +61,7 @@ class Indexer:
             if isinstance(fact, facts.WorkloadFact):
                 mentions.append((fact.id, position, number))
                 owner, queue = self._owner_and_queue(fact.id)
-                for place in self._follow(fact, owner, position, tables, released):
+                for place in self._follow(fact, position, tables, released):
                     if place.node:
                         numbers = topics[topic("node", place.node)]
                         if number not in numbers[-1:]:
@@ -79,13 +79,19 @@ class Indexer:
         tables["commits"].append((position, commit.time_ms, to_json(topics).decode()))
         body = zlib.compress(record.body, level=1)
         tables["records"].append((position, record.writer, to_json(record.headers), body))
-        for holding, each in released.items():
-            tables["holdings"].append((position, each.pods, *holding, commit.time_ms, *each.use()))
+        for (*holding, account), each in released.items():
+            row = (position, each.pods, *holding, commit.time_ms, *each.use(), account)
+            tables["holdings"].append(row)
 
     def live_holdings(self) -> list[Row]:
-        return [
-            _holding(pod, self._owner_and_queue(pod.workload_id)[0]) for pod in self._pods.values()
-        ]
+        return list(map(self._holding, self._pods.values()))
+
+    def _holding(self, pod: Pod) -> Row:
+        workload = self._state.workloads.get(pod.workload_id)
+        whose = workload.spec if workload else self._state.ended.get(pod.workload_id)
+        owner, account = (whose.owner, whose.account) if whose else ("", None)
+        resources = _as_text(tuple(pod.place.resources.items()))
+        return pod.subject.partition("/")[0], owner, pod.queue, resources, pod.admitted_ms, account
 
     def _owner_and_queue(self, id: int) -> tuple[str | None, str | None]:
         state = self._state
@@ -105,7 +111,6 @@ class Indexer:
     def _follow(
         self,
         fact: facts.OfAWorkload,
-        owner: str | None,
         position: int,
         tables: Tables,
         released: dict[Row, _Released],
@@ -123,7 +128,7 @@ class Indexer:
             places: list[facts.Placement] = []
             for id in fact.pods:
                 if id not in state.pods and (pod := pods.pop(id, None)):
-                    group = released[_holding(pod, owner)]
+                    group = released[self._holding(pod)]
                     group.pods += 1
                     if fact.used and not places:  # it is that of all the fact's pods
                         group.used = combined(group.used, fact.used)
@@ -177,11 +182,6 @@ def _new_workloads(fact: facts.Queued, position: int) -> list[Row]:
     for id, index in enumerate(indexes, fact.id + 1):
         rows.append((id, position, f"{fact.subject}.{index}", id, fact.id))
     return rows
-
-
-def _holding(pod: Pod, owner: str | None) -> Row:
-    resources = _as_text(tuple(pod.place.resources.items()))
-    return pod.subject.partition("/")[0], owner or "", pod.queue, resources, pod.admitted_ms
 
 
 @lru_cache(maxsize=4096)

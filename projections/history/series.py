@@ -31,7 +31,7 @@ async def usage_series(
         " FROM held GROUP BY 3, 1, 2",
         {"position": position, "start": start_ms, "size": size_ms},
     )
-    for _, _, queue, resources, from_ms in live:
+    for _, _, queue, resources, from_ms, _ in live:
         step, offset_ms = divmod(max(0, from_ms - start_ms), size_ms)
         edges.append((queue, resources, step, 1, offset_ms))
 

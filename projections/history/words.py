@@ -74,7 +74,7 @@ def _updated(data: Data) -> list[str]:
     phrases = {
         "id": "",
         "held": "it is held" if data.get("held") else "it is no longer held",
-        "backoffOver": "its pause before the next try is over",
+        "backoffOver": "the time that it waited for has come",
         "beyondCap": "its priority may be above the queue's cap",
         "succeededLate": "pods that were given up had succeeded",
     }
@@ -90,7 +90,7 @@ def _ended(data: Data) -> list[str]:
 
 
 def _node(data: Data) -> list[str]:
-    troubles = _given(data, "failedGpus", "withdrawn")
+    troubles = _given(data, "taints", "failedGpus", "withdrawn")
     return [*_given(data, "flavor"), value_words(data["resources"]), *troubles]
 
 

@@ -56,6 +56,7 @@ def _left_out(state: Cluster, commit: Commit) -> set[int]:
         if isinstance(fact, facts.Admitted):
             named.add(fact.id)
         elif isinstance(fact, facts.Queued):
-            named.update(dependency.id for dependency in fact.after)
+            for each in fact.after:
+                named.update(range(each.id, each.id + each.members + 1))
     known = (state.workloads, state.arrays, state.ended)
     return {id for id in named if not any(id in each for each in known)}

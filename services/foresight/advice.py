@@ -119,6 +119,7 @@ def _anywhere(state: Cluster, workload: Workload) -> Iterator[Idea]:
                 priority=workload.priority,
                 time_limit_ms=workload.time_limit_ms,
                 after=workload.awaits,
+                not_before_ms=None if workload.failures else workload.backoff_until_ms,
                 held=False,
             )
             yield Idea(f"Cancelled, and submitted again without its {key}", anew=anew)

@@ -135,11 +135,14 @@ def _summary(state: Cluster, now_ms: int, workload: Workload, status: Document) 
         deadline = format_instant(workload.stop.deadline_ms)
         return f"{name} is stopping, and has until {deadline}: {status['message']}."
     if workload.leaf is None:
-        return f"{name} waits ({status['reason']}): {status['message']}."
+        last_ms = workload.too_late_ms
+        late = (
+            f" For its deadline, it must start before {format_instant(last_ms)}." if last_ms else ""
+        )
+        return f"{name} waits ({status['reason']}): {status['message']}.{late}"
     pods, ends_ms = counted(status["podCount"], "pod"), workload.ends_ms
-    limit = (
-        f"Its time limit ends {from_now(ends_ms, now_ms)}" if ends_ms else "It has no time limit"
-    )
+    bound = "deadline is" if ends_ms == workload.spec.deadline_ms else "time limit ends"
+    limit = f"Its {bound} {from_now(ends_ms, now_ms)}" if ends_ms else "It has no time limit"
     return (
         f"{name} has run in {workload.leaf} since {status['admittedAt']}, with {pods}. "
         f"{limit}. {_standing(state, workload, workload.leaf)}."

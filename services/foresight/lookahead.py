@@ -1,6 +1,5 @@
 """The future in which nothing arrives, and every job runs to its time limit and succeeds."""
 
-from itertools import takewhile
 from time import thread_time
 
 from ...events.commits import Commit
@@ -45,7 +44,7 @@ class Lookahead(Rehearsal):
             for group in by_workload(pod for pod in pods if pod and pod.started_ms is None):
                 report_start(draft, group)
         self._starting = []
-        for _, id in list(takewhile(lambda timer: timer[0] <= now_ms, state.agenda.timers)):
+        for id in state.agenda.due(now_ms):
             if (workload := state.workloads.get(id)) and workload.pods:
                 report_finish(draft, list(workload.pods.values()))
         stopping = state.agenda.stopping.values()

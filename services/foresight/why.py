@@ -30,7 +30,7 @@ from ..policy.reservations import recorded
 from ..policy.strict_fifo import blocker
 
 Reason = Literal[
-    "NoQueue", "NoLeafQueue", "Forbidden", "Held", "Dependency", "Backoff", "Budget",
+    "NoQueue", "NoLeafQueue", "Forbidden", "Held", "Dependency", "NotBefore", "Backoff", "Budget",
     "Behind", "Quota", "Limit", "Nodes", "NeverFits", "Preempting",
 ]  # fmt: skip
 LISTED = 3
@@ -123,8 +123,11 @@ def _out_of_line(state: Cluster, workload: Workload, now_ms: int) -> Why:
         queue = next(queue for queue in leaf.restricted_path if not queue.accepts(user))
         return Why(reason, f"{user} is not among the submitters of {queue.name}")
     if reason == "Dependency":
-        awaited = filter(None, workload.awaits or [workload.unmet])
-        return Why(reason, "it waits until " + _some([f"{d.name} has {d.state}" for d in awaited]))
+        return Why(reason, _awaited(workload))
+    if reason == "NotBefore":
+        return Why(
+            reason, f"it may not start before {format_instant(workload.backoff_until_ms or 0)}"
+        )
     if reason == "Backoff":
         retry = f"retry {workload.failures} of {workload.spec.retries}"
         return Why(reason, f"{retry} comes at {format_instant(workload.backoff_until_ms or 0)}")
@@ -144,6 +147,13 @@ def _out_of_line(state: Cluster, workload: Workload, now_ms: int) -> Why:
     if local and local.state in ("held", "evicting"):
         return Why(reason, f"its LocalQueue {name} is {local.state}")
     return Why(reason, "it is being cancelled")
+
+
+def _awaited(workload: Workload) -> str:
+    after = [f"{d.name} has {d.state}" for d in workload.awaits or [workload.unmet] if d]
+    if workload.namesake and not after:
+        return f"it is a singleton, and waits until {workload.namesake.name} has ended"
+    return "it waits until " + _some(after, " or " if workload.spec.any_of else ", ")
 
 
 def _lack(ledger: Ledger, terms: Terms, could_work: Callable[[Terms], bool]) -> Why:

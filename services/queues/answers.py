@@ -79,13 +79,13 @@ def _grant(
     """Each of these checks all first and folds nothing, so a refusal leaves no trace."""
     match ask:
         case Workload():
-            return [submit(draft.state, vault, effort, caller, ask)]
+            return [submit(draft.state, draft.now_ms, vault, effort, caller, ask)]
         case requests.Finish():
             return reports.finish(draft, caller, ask)
         case requests.Start():
             return [reports.start(draft.state, caller, ask)]
         case requests.Update():
-            return [changes.update(draft.state, effort, caller, ask)]
+            return [changes.update(draft, effort, caller, ask)]
         case requests.Cancel():
             return [changes.cancel(draft, effort, caller, ask)]
         case requests.CancelAll():

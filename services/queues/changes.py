@@ -17,6 +17,7 @@ from .priorities import Priority, priority_of
 from .sizes import check_size
 from .stops import stop_attempt
 from .submit import check_queue, check_time_limit
+from .timing import check_deadline
 
 
 def _live(state: Cluster, caller: Caller, target: requests.Target) -> Workload | Array:
@@ -37,7 +38,8 @@ def _check_attempt(target: Workload | Array, attempt: int | None) -> None:
         raise Unchanged("Late", f"{target.subject} is at attempt {target.attempt}, not {attempt}")
 
 
-def update(state: Cluster, effort: Effort, caller: Caller, ask: requests.Update) -> Updated:
+def update(draft: Draft, effort: Effort, caller: Caller, ask: requests.Update) -> Updated:
+    state = draft.state
     target = _live(state, caller, ask)
     members = _members(state, effort, target)
     priority = None if ask.priority is None else priority_of(state, caller, ask.priority)
@@ -72,7 +74,8 @@ def update(state: Cluster, effort: Effort, caller: Caller, ask: requests.Update)
         check_size(state, first.namespace, fact.queue or first.queue, pod_sets)
     if fact.time_limit_ms:
         for member in members:
-            _check_new_limit(state, caller, member, fact.queue or member.queue, fact.time_limit_ms)
+            queue = fact.queue or member.queue
+            _check_new_limit(state, draft.now_ms, caller, member, queue, fact.time_limit_ms)
     return fact
 
 
@@ -92,8 +95,10 @@ def _new_counts(members: list[Workload], counts: dict[str, int]) -> dict[str, in
 
 
 def _check_new_limit(
-    state: Cluster, caller: Caller, workload: Workload, queue: str, limit_ms: int
+    state: Cluster, now_ms: int, caller: Caller, workload: Workload, queue: str, limit_ms: int
 ) -> None:
+    start_ms = workload.admitted_ms if workload.leaf else workload.backoff_until_ms
+    check_deadline(workload.spec.deadline_ms, start_ms or now_ms, limit_ms)
     if workload.leaf is None:
         if leaf := state.config.resolve(workload.namespace, queue):
             check_time_limit(leaf, limit_ms)

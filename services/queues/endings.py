@@ -1,6 +1,7 @@
 """How an attempt, a workload and an array come to their end."""
 
 from ...events.facts import Ended, Outcome, Requeued
+from ...events.times import format_duration, format_instant
 from ...projections.cluster.lifecycle import SEQUELS, comes_back
 from ...projections.cluster.workloads import Array, Workload
 from ..policy.draft import Draft
@@ -38,10 +39,19 @@ def end(
     )
 
 
+def end_at_deadline(workload: Workload) -> Ended:
+    deadline = format_instant(workload.spec.deadline_ms or 0)
+    message = f"it could no longer end by its deadline, {deadline}"
+    if workload.time_limit_ms:
+        message += f", with a timeLimit of {format_duration(workload.time_limit_ms)}"
+    return end(workload, "Failed", "Deadline", message)
+
+
 def _end_of_attempt(workload: Workload, now_ms: int) -> Ended | Requeued:
     subject, id, exit_code = workload.subject, workload.id, workload.exit_code
     if (unmet := workload.unmet) and not workload.stop:
         message = f"it waited until {unmet.name} has {unmet.state}, which can no longer happen"
+        message += ", nor can any other of its `after`" * workload.spec.any_of
         return end(workload, "Cancelled", "Dependency", message)
     stop = workload.stop or (workload.last_stop if exit_code is None else None)
     if stop is None:

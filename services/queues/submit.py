@@ -14,12 +14,13 @@ from ...events.plurals import counted
 from ...events.times import format_duration
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.tree import TreeQueue
-from ...projections.cluster.workloads import Workload
+from ...projections.cluster.workloads import Workload, size_of_array
 from .caller import Caller
 from .effort import Effort
 from .priorities import priority_of
 from .secrets import Vault
 from .sizes import check_size
+from .timing import times_of
 
 LEAVES_LISTED = 10
 
@@ -41,7 +42,12 @@ _POD_SET_KEYS = _shared_keys(
 
 
 def submit(
-    state: Cluster, vault: Vault, effort: Effort, caller: Caller, ask: workloads.Workload
+    state: Cluster,
+    now_ms: int,
+    vault: Vault,
+    effort: Effort,
+    caller: Caller,
+    ask: workloads.Workload,
 ) -> Queued:
     if caller.is_agent:
         raise Refused("Forbidden", "an agent cannot submit")
@@ -61,6 +67,10 @@ def submit(
     pod_sets = tuple([_spec(pod_set) for pod_set in ask.pod_sets])
     check_size(state, namespace, ask.queue, pod_sets)
     priority = priority_of(state, caller, ask.priority)
+    not_before_ms, deadline_ms = (
+        times_of(ask, now_ms) if ask.not_before or ask.deadline else (None, None)
+    )
+    after = _dependencies(state, effort, namespace, ask) if ask.after else ()
     return Queued(
         subject=subject,
         id=id,
@@ -69,7 +79,9 @@ def submit(
         priority=priority.value,
         beyond_cap=priority.exceeds([state.config.resolve(namespace, ask.queue)]),
         labels=ask.labels or None,
-        after=tuple([_dependency(state, namespace, after) for after in ask.after or ()]),
+        after=after,
+        not_before_ms=not_before_ms,
+        deadline_ms=deadline_ms,
         indexes=ask.array.indexes if ask.array else None,
         max_running=ask.array.max_running if ask.array else None,
         warning=WarningSpec(**dict(ask.warning)) if ask.warning else None,
@@ -131,11 +143,25 @@ def _spec(pod_set: workloads.PodSet) -> PodSetSpec:
     )
 
 
-def _dependency(state: Cluster, namespace: str, after: workloads.After) -> Dependency:
-    found = state.find(f"{namespace}/{after.name}")
-    if found is None:
-        raise Refused("NotFound", f"after: there is no workload {namespace}/{after.name}")
-    return Dependency(id=found.id, name=found.subject.partition("/")[2], state=after.state)
+def _dependencies(
+    state: Cluster, effort: Effort, namespace: str, ask: workloads.Workload
+) -> tuple[Dependency, ...]:
+    dependencies, members_in_all = [], 0
+    for after in ask.after or ():
+        found = state.find(f"{namespace}/{after.name}")
+        if found is None:
+            raise Refused("NotFound", f"after: there is no workload {namespace}/{after.name}")
+        name = found.subject.partition("/")[2]
+        if members := size_of_array(found) if after.each and ask.array else 0:
+            members_in_all += members
+            if members_in_all > limits.ARRAY_DEPENDENCIES:
+                limit = limits.ARRAY_DEPENDENCIES
+                raise Refused("TooLarge", f"after: those with `each` have over {limit} workloads")
+            if not all(map(state.by_id, range(found.id + 1, found.id + 1 + members))):
+                raise Refused("NotFound", f"after: some of {name} ended too long ago for `each`")
+        dependencies.append(Dependency(id=found.id, name=name, state=after.state, members=members))
+    effort.steps += members_in_all // 8
+    return tuple(dependencies)
 
 
 def check_backlog(state: Cluster, namespace: str, count: int) -> None:

@@ -1,6 +1,5 @@
 """What must happen though nobody asks: time limits, lost nodes, drains and strays."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 
 from ...events.facts import Fact, Updated
@@ -10,7 +9,7 @@ from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Pod
 from ..policy.draft import Draft
 from .budgets import mark_budgets
-from .endings import end_of_array, settle
+from .endings import end_at_deadline, end_of_array, settle
 from .stops import by_workload, interrupt, release, stop_attempt, stop_pods
 
 
@@ -78,11 +77,14 @@ def _drain(draft: Draft) -> Iterator[Fact]:
 
 
 def _ring_timers(draft: Draft) -> Iterator[Fact]:
-    timers = draft.state.agenda.timers
-    for _, id in timers[: bisect_left(timers, (draft.now_ms + 1,))]:
+    for id in draft.state.agenda.due(draft.now_ms):
         workload = draft.state.workloads[id]
-        if workload.ends_ms is None or workload.admitted_ms is None:
+        if workload.is_too_late(draft.now_ms):
+            yield end_at_deadline(workload)
+        elif workload.ends_ms is None or workload.admitted_ms is None:
             yield Updated(subject=workload.subject, id=id, backoff_over=True)
+        elif workload.ends_ms == workload.spec.deadline_ms:
+            yield stop_attempt(draft, workload, "TimeLimit", "reached its deadline")
         else:
             limit = format_duration(workload.ends_ms - workload.admitted_ms)
             yield stop_attempt(draft, workload, "TimeLimit", f"reached its time limit of {limit}")

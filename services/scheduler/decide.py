@@ -1,6 +1,7 @@
 """The scheduler's decision: admit the one thing whose turn it is, and start again."""
 
-from ...events.facts import Admitted, AdmittedPod, Placement
+from ...events.facts import Admitted, AdmittedPod, Placement, Updated
+from ...projections.cluster.fold import fold_fact
 from ...projections.cluster.state import Cluster
 from ..policy.draft import Decision, Draft
 from ..policy.quota import Supply
@@ -13,6 +14,8 @@ def decide(state: Cluster, now_ms: int) -> Decision:
     draft, is_complete = Draft(state, now_ms), True
     if state.lines.heads and (supply := Supply(state.ledger)).covers_any(state.lines.sizes):
         with state.trial():
+            if state.agenda.timers:
+                _pass_over_the_late(state, now_ms)
             offers = Offers(state, now_ms, supply)
             while not draft.is_full and (offer := offers.first()):
                 draft.add(admission(state, offer))
@@ -27,6 +30,13 @@ def decide(state: Cluster, now_ms: int) -> Decision:
         for reservation in state.reservations.values()
     )
     return Decision(draft.facts, draft.wake_at_ms, is_complete=is_complete, must_commit=owed)
+
+
+def _pass_over_the_late(state: Cluster, now_ms: int) -> None:
+    """As if held. The queue manager ends them for their deadlines, but may not have yet."""
+    for id in state.agenda.due(now_ms):
+        if state.workloads[id].is_too_late(now_ms):
+            fold_fact(state, Updated(id=id, held=True), now_ms)
 
 
 def admission(state: Cluster, offer: Offer) -> Admitted:

@@ -21,6 +21,7 @@ from ...services.policy.forecast import Forecast
 from ...services.policy.placement import are_free
 from ...services.runtime.deciders import DECIDERS
 from ..invariants import Violation
+from .waits import Waits
 
 _FOR_GOOD = ("NoQueue", "NoLeafQueue", "Forbidden", "Held", "Dependency", "NeverFits")
 
@@ -34,8 +35,10 @@ class Witness:
         self._cancelled: set[int] = set()
         self._time_limits_ms: dict[int, int] = {}  # that updates have set
         self._last_change = 0
+        self._waits = Waits()
 
     def observe(self, state: Cluster, commit: Commit) -> None:
+        self._waits.observe(state, commit)
         for fact in commit.facts:
             if fact.asker and (id := fact.asker.request_id):
                 self.answered.add(id)
@@ -60,7 +63,7 @@ class Witness:
             if (
                 workload
                 and workload.leaf
-                and workload.ends_ms != (workload.admitted_ms or 0) + limit_ms
+                and workload.ends_ms != workload.end_after(workload.admitted_ms or 0, limit_ms)
             ):
                 raise Violation(f"{workload.subject} has lost an update of its timeLimit")
         if commit.writer == "queues":

@@ -136,6 +136,7 @@ class Generator:
         if self._names and self._chance(0.1):
             state = random.choice(["started", "succeeded", "failed", "ended"])
             workload["after"] = [{"name": random.choice(self._names), "state": state}]
+        workload |= self._waits()
         self._names.append(str(workload["name"]))
         stops_after_ms = random.choice([0, 0, 1_000, 5_000])
         if endless:
@@ -145,6 +146,14 @@ class Generator:
         return Errand(
             "workload.submit", workload, Behaviour(runs_for_ms, exit_code, stops_after_ms)
         )
+
+    def _waits(self) -> Keys:
+        keys = self._extras(0.08, notBefore=["4s"], deadline=["6s", "15s"], singleton=["w0", "s"])
+        if self._names and self._extras(0.15, waits=[True]):
+            recent = self._names[-3:]
+            after = [{"name": self._random.choice(recent), "each": True} for _ in "ab"]
+            keys |= {"after": after} | self._some(0.5, anyOf=[True], array=[{"indexes": "1-3"}])
+        return keys
 
     def change(self) -> Errand:
         """Something done to a recent workload, or to the config. It may well be refused."""

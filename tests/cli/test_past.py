@@ -39,7 +39,7 @@ def test_facts_are_told_in_plain_words():
     def details(type, **data):
         return fact_words({"type": f"rota.workload.{type}", "data": {"id": 1, **data}})[1]
 
-    assert details("updated", backoffOver=True) == "its pause before the next try is over"
+    assert details("updated", backoffOver=True) == "the time that it waited for has come"
     assert details("updated", held=False, timeLimit="2h") == (
         "it is no longer held; time limit is now 2h"
     )
@@ -103,6 +103,20 @@ def test_usage_tells_what_was_used_of_what_was_held(tmp_path):
     halfway = format_instant(start_ms + 3_600_000)
     [group] = json.loads(run_command(*usage, "--since", halfway, "-o", "json").out)
     assert group["used"] == {"cpuSeconds": pytest.approx(2700, abs=1), "peakMemory": 2**30}
+
+
+def test_usage_adds_up_by_account_what_has_ended_and_what_runs(tmp_path):
+    cluster = VirtualCluster()
+    cluster.hear(NODES)
+    for name, account in (("a", "lab@gpu"), ("b", "lab@gpu"), ("c", None)):
+        keys = {"name": name, "account": account, "resources": {"cpu": 0.5}}
+        cluster.ask(Errand("workload.submit", keys))
+    cluster.advance_to(cluster.now_ms + 7_200_000)
+    cluster.ask(Errand("workload.finish", {"name": "a"}))
+    export = write_export(tmp_path / "log.jsonl", cluster.log)
+    rows = run_command("usage", "--by", "account", "--from", export).rows
+    hours = {row["ACCOUNT"]: row["CPU-HOURS"] for row in rows}
+    assert hours == {"(none)": "1.000", "lab@gpu": "2.000", "TOTAL": "3.000"}
 
 
 def test_names_and_messages_stay_text(tmp_path):
