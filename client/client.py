@@ -136,22 +136,30 @@ class Client:
         return bool((await self._session.query("signal", target=target, **keys))[0]["pods"])
 
     async def start(
-        self, name: str, *, attempt: int | None = None, pods: list[int] | None = None
+        self,
+        name: str,
+        *,
+        id: int | None = None,
+        attempt: int | None = None,
+        pods: list[int] | None = None,
     ) -> bool:
         """For a frontend that runs pods itself: those pods, or all, now run."""
-        return await self._change("start", name, {"attempt": attempt, "pods": pods})
+        return await self._change("start", name, {"id": id, "attempt": attempt, "pods": pods})
 
     async def finish(
         self,
         name: str,
         *,
         exit_code: int = 0,
+        message: str | None = None,
+        id: int | None = None,
         attempt: int | None = None,
         pods: list[int] | None = None,
     ) -> bool:
         """For a frontend that runs pods itself: those pods, or all, are gone."""
-        report = {"exit_code": exit_code, "attempt": attempt, "pods": pods}
-        return await self._change("finish", name, report)
+        which = {"id": id, "attempt": attempt, "pods": pods}
+        report = {"exit_code": exit_code, "message": message}
+        return await self._change("finish", name, which | report)
 
     async def apply(self, manifests: Iterable[Mapping[str, Any]]) -> Fact:
         """All of them or none. The answer is `config.applied`, or `request.ignored`."""

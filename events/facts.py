@@ -145,6 +145,7 @@ class Queued(WorkloadFact):
     warning: Annotated[WarningSpec | None, FORMAT_2] = None
     beyond_cap: Annotated[bool, FORMAT_2] = False  # its priority may be above a `maxPriority`
     notify: NotifySpec | None = None
+    await_report: Annotated[bool, FORMAT_2] = False  # no deadline releases its pods
     secrets: str | None = None  # the hash that its `env` and `script` are kept under
 
 

@@ -31,6 +31,7 @@ from .values import (
     ShortText,
     Taints,
     Token,
+    Tolerations,
     either,
 )
 
@@ -165,6 +166,7 @@ class Flavor(Model):
     placement: Literal["nodes", "external"] = "nodes"
     labels: Labels = Field(default={})
     taints: Taints = Field(default=[])
+    tolerations: Tolerations = Field(default=[], description="For a frontend to give its pods.")
 
 
 class Node(Model):

@@ -217,6 +217,9 @@ class Workload(Model):
     warning: Annotated[EarlyWarning, BeforeValidator(named("signal"))] | None = None
     notify: Notify | None = None
     attached: StrictBool = Field(default=False, description="Its pods hold room for a client.")
+    await_report: StrictBool = Field(
+        default=False, description="No deadline releases its pods: only its frontend's report."
+    )
     pod_sets: Annotated[FailFastList[PodSet], Field(min_length=1, max_length=limits.POD_SETS)]
 
     @classmethod

@@ -28,11 +28,9 @@ def convert_flavors(
 
 def _flavor(found: Found[ResourceFlavor], on_nodes: bool) -> AnyManifest:
     spec = found.body.spec
-    labels = spec.node_labels
+    labels, tolerations = spec.node_labels, tolerations_of(spec.tolerations)
     # Kueue gives each pod the flavor's own tolerations, so those taints keep nothing off.
-    taints = untolerated(taints_of(spec.node_taints), tolerations_of(spec.tolerations))
-    if spec.tolerations and not on_nodes:
-        found.note(("spec", "tolerations"), "admissions do not carry them to a frontend")
+    taints = untolerated(taints_of(spec.node_taints), tolerations)
     data = {"kind": "Flavor", "name": found.name, "taints": taints or None}
     if on_nodes:
         if labels:
@@ -41,7 +39,8 @@ def _flavor(found: Found[ResourceFlavor], on_nodes: bool) -> AnyManifest:
         return found.become(parse_manifest, data | {"placement": "nodes"})
     if found.name == DEFAULT:
         found.note((), "nodes that name no flavor have this one too; rename it, or use --on-nodes")
-    return found.become(parse_manifest, {**data, "placement": "external", "labels": labels or None})
+    for_pods = {"labels": labels or None, "tolerations": tolerations or None}
+    return found.become(parse_manifest, {**data, "placement": "external", **for_pods})
 
 
 def _warn(user: Found[ClusterQueue | Cohort], resources: set[str], on_nodes: bool) -> None:

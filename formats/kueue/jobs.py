@@ -12,7 +12,9 @@ from .objects import KUEUE, Bookkeeping, Found, Object, Part
 from .pods import Template, pod_set, together
 
 QUEUE_LABEL = f"{KUEUE}/queue-name"
-_TIME_LIMIT_LABEL = f"{KUEUE}/max-exec-time-seconds"
+TIME_LIMIT_LABEL = f"{KUEUE}/max-exec-time-seconds"
+PRIORITY_LABEL = f"{KUEUE}/priority-class"
+FEWEST_PODS = f"{KUEUE}/job-min-parallelism"  # an annotation
 _INDEX = "$(JOB_COMPLETION_INDEX)"
 
 
@@ -100,16 +102,16 @@ def convert_job(found: Found[Job]) -> Workload:
     if indexed and "command" in pods:
         pods["command"] = _with_index(pods["command"])
     # With fewer pods, some indexes would never run.
-    if not indexed and (fewest := annotations.pop(f"{KUEUE}/job-min-parallelism", None)):
+    if not indexed and (fewest := annotations.pop(FEWEST_PODS, None)):
         pods["minCount"] = int(fewest) if re.fullmatch("[0-9]{1,9}", fewest) else fewest
     found.leave_out_marks(("metadata", "annotations"), annotations)
-    time_limit_s = labels.pop(_TIME_LIMIT_LABEL, None)
+    time_limit_s = labels.pop(TIME_LIMIT_LABEL, None)
     if time_limit_s and not time_limit_s.isdecimal():
-        path = ("metadata", "labels", _TIME_LIMIT_LABEL)
+        path = ("metadata", "labels", TIME_LIMIT_LABEL)
         raise found.document.error(path, f"{time_limit_s[:40]!r} is not a number of seconds")
     if time_limit_s and spec.active_deadline_seconds:
         found.leave_out(("spec", "activeDeadlineSeconds"))
-    priority = labels.pop(f"{KUEUE}/priority-class", None) or spec.template.spec.priority_class_name
+    priority = labels.pop(PRIORITY_LABEL, None) or spec.template.spec.priority_class_name
     data = {
         "queue": labels.pop(QUEUE_LABEL),
         "priority": priority or None,

@@ -58,13 +58,7 @@ class Template(Part):
 
 def pod_set(found: Found[Object], path: Path, template: Template) -> dict[str, Any]:
     spec = template.spec
-    data: dict[str, Any] = {"resources": format_amounts(_request(spec))}
-    if spec.node_selector:
-        data["nodeSelector"] = {node_label(key): value for key, value in spec.node_selector.items()}
-    if where := spec.affinity.where():
-        data["where"] = where
-    if tolerations := tolerations_of(spec.tolerations):
-        data["tolerations"] = tolerations
+    data = {"resources": format_amounts(request(spec)), **constraints(spec)}
     annotations = dict(template.metadata.annotations)
     data |= together(
         required=annotations.pop(f"{KUEUE}/podset-required-topology", None),
@@ -75,12 +69,24 @@ def pod_set(found: Found[Object], path: Path, template: Template) -> dict[str, A
     return data | _process(found, (*path, "spec", "containers"), spec)
 
 
+def constraints(spec: PodSpec) -> dict[str, Any]:
+    """The keys of a pod set that say where it may run."""
+    data: dict[str, Any] = {}
+    if spec.node_selector:
+        data["nodeSelector"] = {node_label(key): value for key, value in spec.node_selector.items()}
+    if where := spec.affinity.where():
+        data["where"] = where
+    if tolerations := tolerations_of(spec.tolerations):
+        data["tolerations"] = tolerations
+    return data
+
+
 def together(required: str | None, preferred: str | None) -> dict[str, Any]:
     label = required or preferred
     return {"together": {"label": node_label(label), "required": bool(required)}} if label else {}
 
 
-def _request(spec: PodSpec) -> dict[str, int]:
+def request(spec: PodSpec) -> dict[str, int]:
     """The most that the pod needs at any moment, as Kubernetes counts it."""
     sidecars: Counter[str] = Counter()
     starting: Counter[str] = Counter()

@@ -52,6 +52,8 @@ def submit(
     if caller.is_agent:
         raise Refused("Forbidden", "an agent cannot submit")
     namespace = caller.acts_in(ask.namespace)
+    if ask.await_report and not caller.is_admin:  # or anyone could outstay a preemption
+        raise Refused("Forbidden", "only an admin may submit with awaitReport")
     if ask.owner:
         if not (caller.is_admin or ask.owner == caller.principal):
             raise Refused("Forbidden", "only an admin may submit for another owner")

@@ -31,7 +31,7 @@ def keep_up(draft: Draft) -> None:
     if agenda.timers:
         draft.wake_at(agenda.timers[0][0])
     for pod in agenda.stopping.values():
-        if pod.stop and not pod.run_by_agent:
+        if pod.stop and not _has_a_witness(state, pod):
             draft.wake_at(pod.stop.deadline_ms)
 
 
@@ -90,12 +90,20 @@ def _ring_timers(draft: Draft) -> Iterator[Fact]:
             yield stop_attempt(draft, workload, "TimeLimit", f"reached its time limit of {limit}")
 
 
+def _has_a_witness(state: Cluster, pod: Pod) -> bool:
+    """An agent says when a pod has gone. A frontend is waited for only if it has promised to."""
+    if pod.run_by_agent:
+        return True
+    return not pod.stray and state.workloads[pod.workload_id].spec.await_report
+
+
 def _release_the_overdue(draft: Draft) -> Iterator[Fact]:
-    """An agent kills at the deadline and says so. A frontend's pods have no such witness."""
     overdue = (
         pod
         for pod in draft.state.agenda.stopping.values()
-        if pod.stop and not pod.run_by_agent and pod.stop.deadline_ms <= draft.now_ms
+        if pod.stop
+        and pod.stop.deadline_ms <= draft.now_ms
+        and not _has_a_witness(draft.state, pod)
     )
     for pods in by_workload(overdue):
         yield release(draft, pods, None)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.services.queues.bench import ADA, Bench, queue, refusal
+from tests.services.queues.bench import ADA, ADMIN, Bench, queue, refusal
 
 ON_A_NODE = {"command": ["true"]}
 
@@ -62,6 +62,19 @@ def test_a_frontends_pod_is_released_at_the_deadline_and_an_agents_only_on_its_w
     assert bench.status("theirs") == "Stopping"
     bench.wait("1s")
     assert (bench.status("theirs"), bench.status("ours")) == ("Cancelled", "Stopping")
+
+
+def test_a_frontend_that_promised_a_report_is_waited_for_past_the_deadline(bench):
+    bench.send(ADMIN, [("workload.submit", {"name": "a", "owner": "ada", "awaitReport": True})])
+    bench.ask("cancel", "a")
+    bench.wait("1h")
+    assert bench.status("a", "phase", "podCount") == ("Stopping", 1)
+    bench.ask("finish", "a")
+    assert bench.status("a") == "Cancelled"
+
+
+def test_a_user_cannot_have_pods_outstay_their_deadline(bench):
+    assert "Forbidden" in refusal(bench.ask("submit", "a", awaitReport=True))
 
 
 def test_a_cancel_overrides_a_requeue_and_not_the_other_way(bench):
