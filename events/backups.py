@@ -35,7 +35,7 @@ class Index:
 
 @dataclass(slots=True)
 class Secret:
-    """The `env` and `script` of one live workload."""
+    """The `env` and `script` of one live workload, or of all in a bundle."""
 
     key: str
     value: str | None = None  # None where the cluster itself had lost it
@@ -51,7 +51,10 @@ def dump_index(index: Index) -> bytes:
 
 
 def dump_secrets(secrets: dict[int, Secret]) -> bytes:
-    return gzip.compress(_SECRETS.dump_json(secrets), compresslevel=6, mtime=0)
+    """A value that several workloads share stands with the last of them."""
+    last = {each.key: id for id, each in secrets.items()}
+    once = {id: each if last[each.key] == id else Secret(each.key) for id, each in secrets.items()}
+    return gzip.compress(_SECRETS.dump_json(once), compresslevel=6, mtime=0)
 
 
 def dump_access(files: dict[str, str]) -> bytes:
@@ -103,7 +106,9 @@ class Backup:
 
     def secrets(self) -> dict[int, Secret]:
         """By the workload's id."""
-        return _SECRETS.validate_json(self._only_file(SECRETS))
+        listed = _SECRETS.validate_json(self._only_file(SECRETS))
+        shared = {each.key: each for each in listed.values()}
+        return {id: shared[each.key] for id, each in listed.items()}
 
     def access(self) -> dict[str, str]:
         """The text of each file in the home's folder `access`."""

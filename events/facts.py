@@ -147,6 +147,7 @@ class Queued(WorkloadFact):
     notify: NotifySpec | None = None
     await_report: Annotated[bool, FORMAT_2] = False  # no deadline releases its pods
     secrets: str | None = None  # the hash that its `env` and `script` are kept under
+    secrets_entry: Annotated[int, FORMAT_2] = 0  # their place in a bundle
 
 
 @dataclass(slots=True, kw_only=True)

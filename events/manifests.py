@@ -218,6 +218,7 @@ class Settings(Model):
     node_timeout_ms: PositiveDuration = 60_000
     grace_period_ms: Duration = 30_000
     when_cut_off: Literal["pause", "runOn"] | None = None
+    bundle_secrets: StrictBool | None = None
     packing: Literal["pack", "spread"] = "pack"
     preemption_rate: PreemptionRate | None = None
     retention: Retention | None = None

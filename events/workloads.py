@@ -1,10 +1,20 @@
 """A workload, as its owner writes it."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from . import limits
 from .errors import Invalid
@@ -62,6 +72,15 @@ def _one_line(text: str) -> str:
     if not text.isprintable():
         raise Invalid("should be printable text")
     return text
+
+
+def _unless_plain(env: Any, check_each: ValidatorFunctionWrapHandler) -> Any:
+    """A look at each variable alone is slow, and needed only to convert it or name its fault."""
+    with suppress(TypeError, AttributeError):
+        names, values = "".join(env.keys()), "".join(env.values())
+        if "" not in env and "=" not in names and "\0" not in names + values:
+            return dict(env)
+    return check_each(env)
 
 
 def _check_image(image: str) -> str:
@@ -163,7 +182,7 @@ class PodSet(Model):
     command: Annotated[FailFastList[Text], Field(min_length=1)] | None = None
     script: Text | None = None
     once: StrictBool = Field(default=False, description="Only the first such pod runs it.")
-    env: dict[VariableName, Text] | None = None
+    env: Annotated[dict[VariableName, Text], WrapValidator(_unless_plain)] | None = None
     workdir: Text | None = None
     output: Text | None = Field(default=None, description="A file for stdout, as sbatch's -o.")
     error: Text | None = Field(default=None, description="A file for stderr, as sbatch's -e.")

@@ -26,7 +26,7 @@ def queued(state: Cluster, fact: facts.Queued, time_ms: int) -> None:
         return
     journal = state.journal
     if fact.secrets:
-        journal.put(state.secrets, fact.id, fact.secrets)
+        state.set_secrets(fact.id, fact.secrets)
     if fact.indexes is None:
         _add(state, fact, fact.id, None, fact.after, time_ms)
         journal.save(state.last_ids).workload = fact.id
@@ -152,7 +152,8 @@ def ended(state: Cluster, fact: facts.Ended, time_ms: int) -> None:
         journal.put(state.ended, fact.id, _remember_array(state, array, fact, time_ms))
     else:
         return
-    journal.pop(state.secrets, fact.id)
+    if fact.id in state.secrets:
+        state.set_secrets(fact.id, None)
     tell_dependents(state, fact.id, time_ms)
 
 

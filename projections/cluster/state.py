@@ -1,6 +1,6 @@
 """The cluster as of one position in the log. Only the fold changes it."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,6 +66,8 @@ class Cluster:
 
         self.journal = Journal()
         self.agenda = Agenda()
+        self.secret_holders: Counter[str] = Counter()
+        """How many of `secrets` have each key."""
         self.deserted: set[str] = set()
         """Nodes that are not live and still have pods."""
         # Only deciding needs these three, so they are built on first use and kept up from then on.
@@ -201,6 +203,17 @@ class Cluster:
             self.past_usage.record(pod, times, self.config, time_ms, self.journal)
         if self.config.has_budgets:
             charge(self.meters, pod, times, self.config, time_ms, self.journal)
+
+    def set_secrets(self, id: int, key: str | None) -> None:
+        before = self.secrets.pop(id, None)
+        self.journal.on_undo(self.set_secrets, id, before)
+        if before:
+            self.secret_holders[before] -= 1
+            if not self.secret_holders[before]:
+                del self.secret_holders[before]
+        if key:
+            self.secrets[id] = key
+            self.secret_holders[key] += 1
 
     def forget_lines(self) -> None:
         self.journal.on_undo(self.forget_lines)

@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import assert_never
 
 from pydantic import TypeAdapter
-from pydantic_core import from_json
 
 from ...events import facts, limits
 from ...events.assignments import (
@@ -20,7 +19,6 @@ from ...events.assignments import (
 from ...events.bus.agents import fetch_log_identity, wake_agent
 from ...events.bus.connection import Bus
 from ...events.bus.notes import describe_log
-from ...events.bus.secrets import Secrets
 from ...events.clock import wall_clock_ms
 from ...events.commits import Commit
 from ...events.errors import Refused
@@ -34,6 +32,7 @@ from ..runtime.follower import Follower
 from ..runtime.telemetry.tracer import Tracer
 from .gangs import Ranks
 from .roles import attached_pods, due_warnings, is_idle
+from .secrets import SecretReader, name_of_secrets
 from .standing import standing
 from .waiting import reach_or_refuse
 
@@ -52,6 +51,7 @@ class Dispatcher:
         self._bus = bus
         self._follower = follower
         self._tracer = tracer
+        self._secrets = SecretReader(bus)
         self._log = ""
         # Agents are told positions this much higher, so that none goes back after a restore.
         self._leap = 0
@@ -109,10 +109,9 @@ class Dispatcher:
         assignment = _assignment(workload, pod, Ranks(self._follower.state, workload))
         if not assignment.secrets:
             return assignment, None
-        if not (stored := await Secrets(self._bus).get(assignment.secrets)):
+        if not (secrets := await self._secrets.read(workload.spec)):
             raise Refused("NoSecrets", f"the env of {workload.subject} is no longer kept")
-        own = from_json(stored)["podSets"].get(assignment.pod_set, {})
-        return assignment, PodSetSecrets(env=own.get("env"))
+        return assignment, PodSetSecrets(env=secrets.get(assignment.pod_set, PodSetSecrets()).env)
 
     async def log_identity(self) -> str:
         if not self._log:
@@ -128,19 +127,22 @@ class Dispatcher:
 
     async def _fill(self, answer: Assignments, new: list[NewPod]) -> None:
         """As many as fit a message. Pods that share `env` and `script` carry them once."""
-        size = 0
+        workloads, size = self._follower.state.workloads, 0
+        # The state moves on while secrets are read.
+        to_start = filter(None, (each.assignment for each in new))
+        specs = {each.secrets: workloads[each.workload].spec for each in to_start}
         for pod in new:
-            key = pod.assignment and pod.assignment.secrets
-            stored = None
-            if key and key not in answer.secrets:
-                stored = await Secrets(self._bus).get(key)
-            size += len(_NEW_POD.dump_json(pod)) + len(stored or b"")
+            name = pod.assignment and pod.assignment.secrets
+            secrets = None
+            if name and name not in answer.secrets:
+                secrets = await self._secrets.read(specs[name])
+            size += len(_NEW_POD.dump_json(pod)) + len(_SECRETS.dump_json(secrets or {}))
             if answer.new and size > limits.PAGE_BYTES:
                 answer.more = True
                 return
             answer.new.append(pod)
-            if key and stored:
-                answer.secrets[key] = _SECRETS.validate_python(from_json(stored)["podSets"])
+            if name and secrets:
+                answer.secrets[name] = secrets
 
 
 def _describe(state: Cluster, pods: list[Pod], joined: bool) -> Iterator[NewPod]:
@@ -183,7 +185,7 @@ def _assignment(workload: Workload, pod: Pod, ranks: Ranks) -> Assignment:
         image=pod_set.image,
         output=None if idle else pod_set.output,
         error=None if idle else pod_set.error,
-        secrets=workload.spec.secrets,
+        secrets=name_of_secrets(workload.spec),
         once=pod_set.once,
         idle=idle,
     )

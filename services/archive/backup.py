@@ -105,18 +105,17 @@ class _Copier:
 
         So whenever one is gone, the log is read on to that end. Rounds get shorter and shorter.
         """
-        gone: set[int] = set()
+        gone: set[str] = set()
         while True:
             async with aclosing(cut_segments(self._log, self._chain, decode=self._note)) as cut:
                 async for span, data in cut:
                     await self._keep(f"{LOG}/{span.name}", data)
             # One that is gone though its workload lives on was lost before, as by an import.
-            wanted = [
-                id for id, each in self._secrets.items() if each.value is None and id not in gone
-            ]
+            lacking = {each.key: each for each in self._secrets.values() if each.value is None}
+            wanted = [secret for key, secret in lacking.items() if key not in gone]
             for start in range(0, len(wanted), _AT_ONCE):
                 await asyncio.gather(*map(self._fetch, wanted[start : start + _AT_ONCE]))
-            if not (missed := {id for id in wanted if self._secrets[id].value is None}):
+            if not (missed := {secret.key for secret in wanted if secret.value is None}):
                 return
             gone |= missed
 
@@ -136,15 +135,15 @@ class _Copier:
 
     def _note(self, record: Record) -> Commit:
         commit = decode_commit(record)
+        shared: dict[str, Secret] = {}  # a bundle's workloads are queued in one commit
         for fact in commit.facts:
             if isinstance(fact, Queued) and fact.secrets:
-                self._secrets[fact.id] = Secret(fact.secrets)
+                self._secrets[fact.id] = shared.setdefault(fact.secrets, Secret(fact.secrets))
             elif isinstance(fact, Ended):
                 self._secrets.pop(fact.id, None)
         return commit
 
-    async def _fetch(self, id: int) -> None:
-        secret = self._secrets[id]
+    async def _fetch(self, secret: Secret) -> None:
         if (value := await Secrets(self._bus).get(secret.key)) is not None:
             secret.value = value.decode()
 

@@ -51,7 +51,8 @@ async def restore_backup(bus: Bus, backup: Backup, also: Callable[[], None]) -> 
 
     await restore(Log(bus), chain(backup.records(), [_seam(backup, began_ms)]))
     bucket = Secrets(bus)
-    secrets = [(each.key, each.value.encode()) for each in backup.secrets().values() if each.value]
+    values = {each.key: each.value for each in backup.secrets().values()}
+    secrets = [(key, value.encode()) for key, value in values.items() if value]
     for start in range(0, len(secrets), _AT_ONCE):
         await asyncio.gather(*(bucket.put(*each) for each in secrets[start : start + _AT_ONCE]))
 

@@ -27,7 +27,7 @@ AS_ADMIN = Caller(ADMIN, "rehearsal")
 def ask(draft: Draft, caller: Caller, request: Ask | Refused) -> Fact:
     """Have the queue manager answer a request, with all of its checks."""
     first = len(draft.facts)
-    answer(draft, Vault(b""), RequestMessage(0, *caller, [Request(None, request)]))
+    answer(draft, Vault(draft.state, [], b""), RequestMessage(0, *caller, [Request(None, request)]))
     return draft.facts[first]
 
 

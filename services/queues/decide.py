@@ -27,7 +27,7 @@ class QueuesDecision(Decision):
 
 
 def decide(state: Cluster, now_ms: int, inbox: Inbox) -> QueuesDecision:
-    draft, vault = Draft(state, now_ms), Vault(inbox.salt)
+    draft, vault = Draft(state, now_ms), Vault(state, inbox.messages, inbox.salt)
     last_request, unfinished, steps = state.last_request, 0, 0
     with state.trial():
         for message in inbox.messages:

@@ -73,6 +73,7 @@ def submit(
         times_of(ask, now_ms) if ask.not_before or ask.deadline else (None, None)
     )
     after = _dependencies(state, effort, namespace, ask) if ask.after else ()
+    kept = vault.keep(ask)
     return Queued(
         subject=subject,
         id=id,
@@ -88,7 +89,8 @@ def submit(
         max_running=ask.array.max_running if ask.array else None,
         warning=WarningSpec(**dict(ask.warning)) if ask.warning else None,
         notify=NotifySpec(**dict(ask.notify)) if ask.notify else None,
-        secrets=vault.keep(id, ask),
+        secrets=kept.key,
+        secrets_entry=kept.entry,
         **{key: getattr(ask, key) for key in _WORKLOAD_KEYS},
     )
 

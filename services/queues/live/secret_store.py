@@ -18,7 +18,7 @@ _PUTS_AT_ONCE = 64
 
 
 class SecretStore:
-    """A secret is stored before the commit that names it, and deleted after its workload's end.
+    """A secret is stored before the commit that names it, and deleted after its workloads end.
 
     A crash or a lost race in between leaves an orphan, for the sweep.
     """
@@ -71,7 +71,7 @@ class SecretStore:
     def note_commit(self) -> None:
         """Call after the fold, for a commit of this queue manager or of its rival."""
         if self._suspects:
-            self.discard(self._suspects.difference(self._follower.state.secrets.values()))
+            self.discard(self._suspects.difference(self._follower.state.secret_holders))
             self._suspects = set()
 
     async def run(self) -> None:
@@ -89,7 +89,7 @@ class SecretStore:
         while True:
             keys = await persist("listing secrets", self._bucket.keys)
             await self._follower.catch_up()
-            self._suspects = keys.difference(self._follower.state.secrets.values(), [DIGEST_KEY])
+            self._suspects = keys.difference(self._follower.state.secret_holders, [DIGEST_KEY])
             if self._suspects:
                 self._wake()
             await asyncio.sleep(SWEEP_EVERY_S)

@@ -20,7 +20,8 @@ from .columns import Reader, Writer
 FORMAT = 1
 HEAD_BYTES = 64 + 64 + 20
 _TITLE = b"rota snapshot %d" % FORMAT
-_INDEXES = ("journal", "agenda", "deserted")  # made again on loading, so a release may change them
+# Made again on loading, so a release may change them.
+_INDEXES = ("journal", "agenda", "deserted", "secret_holders")
 
 
 def dump_state(state: Cluster, chain: Chain) -> bytes:
@@ -71,6 +72,7 @@ def _read(body: bytes) -> tuple[Cluster, list[str]]:
 def _index(state: Cluster) -> None:
     empty = Cluster()
     vars(state).update({name: getattr(empty, name) for name in _INDEXES})
+    state.secret_holders.update(state.secrets.values())
     for pod in list(state.pods.values()):
         state.add_pod(pod)
     for workload in state.workloads.values():
