@@ -33,8 +33,12 @@ class ConnectionFlags(dict[str, Any]):
 
 def adapt(function: Callable[..., Any], *, short_flags: bool = True) -> Callable[..., None]:
     """A command for Typer. The shared flags take the place of a parameter named `connection`,
-    which is a `Connection`, or else `ConnectionFlags`."""
+    which is a `Connection`, or else `ConnectionFlags`. The fields of a parameter named `flags`,
+    which is a dataclass, take its place."""
     parameters = dict(inspect.signature(function, eval_str=True).parameters)
+    group = parameters.pop("flags", None)
+    grouped = inspect.signature(group.annotation).parameters if group else {}
+    parameters = {**grouped, **parameters}
     connection = parameters.pop("connection", None)
     if connection:
         for field, kind, names, help in _CONNECTION_FLAGS:
@@ -50,6 +54,8 @@ def adapt(function: Callable[..., Any], *, short_flags: bool = True) -> Callable
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
+        if group:
+            arguments["flags"] = group.annotation(**{name: arguments.pop(name) for name in grouped})
         if connection:
             given = {field: arguments.pop(f"connection_{field}") for field, *_ in _CONNECTION_FLAGS}
             flags = ConnectionFlags(pair for pair in given.items() if pair[1] is not None)

@@ -14,9 +14,10 @@ from ..events.times import format_duration, parse_duration
 from ..formats.slurm.values import parse_slurm_size, parse_slurm_time
 
 TIME_HELP = "The limit of each attempt: 90s, 1h30m, 2d, or Slurm's 30 (minutes) or 1-12:00:00."
-NOTIFY_HELP = "When to tell you, with commas: started, ended, failed, requeued, limit90 and others."
-MOMENT_HELP = "Its earliest start: 2030-01-31T12:00 (local unless it says), or 2h from now."
-SIGNAL_HELP = "Warn it before its time limit, and on preemption: USR1, USR1@5m or main:USR1@90."
+
+Text = str | None
+Texts = list[str] | None
+Number = int | None
 
 Names = Annotated[
     list[str] | None, typer.Argument(metavar="NAME", help="`name` or `namespace/name`.")
@@ -29,13 +30,6 @@ QueueFlag = Annotated[
     str | None, typer.Option("--queue", "-q", help="Those in this queue, or below it.")
 ]
 UserFlag = Annotated[str | None, typer.Option("--user", "-u", help="Those of this owner.")]
-WhereFlag = Annotated[
-    str | None, typer.Option("--where", help="Of its nodes' labels: 'zone in (a,b) or !spot'.")
-]
-TolerateFlag = Annotated[
-    list[str] | None, typer.Option("--tolerate", help="A taint: KEY, KEY=VALUE, or * for all.")
-]
-ExclusiveFlag = Annotated[bool, typer.Option("--exclusive", help="Give each pod a whole node.")]
 
 
 @contextmanager

@@ -2,36 +2,22 @@
 
 import asyncio
 import os
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from ...client.client import Client, connect
-from ...client.environment import current_directory, inherited_environment, process_limits
+from ...client.environment import inherited_environment, process_limits
 from ...client.jobs import Job
 from ...events.bus.settings import Connection
 from ...events.errors import Refused, TimedOut
 from ...events.signals import Audience, signal_name
 from ..attachment import run_attached, until_told_to_end
-from ..flags import (
-    SIGNAL_HELP,
-    TIME_HELP,
-    ExclusiveFlag,
-    TolerateFlag,
-    WhereFlag,
-    read_memory,
-    read_pairs,
-    read_priority,
-    read_time_limit,
-    read_warning,
-    reading,
-)
+from ..flags import Text, Texts, reading
+from ..job_flags import JobFlags
 from ..rendering.terminal import note, show
 
-Text = str | None
-Texts = list[str] | None
 Command = Annotated[
     Texts, typer.Argument(metavar="COMMAND", help="After `--`. With --pty, your shell by default.")
 ]
@@ -42,59 +28,18 @@ _QUIET_S = 1.0  # a job that gets its room sooner needs no word about waiting
 
 async def run(
     connection: Connection,
+    flags: JobFlags,
     command: Command = None,
     pty: PtyFlag = False,
-    name: Annotated[Text, Option(help="Made up if not given.")] = None,
-    queue: Annotated[Text, Option("--queue", "-q", help="A LocalQueue or a leaf Queue.")] = None,
-    cpu: Annotated[Text, Option(help="Of each pod: 2, 0.5 or 500m.")] = None,
-    mem: Annotated[Text, Option(help="Of each pod: 16G, or 512 for MiB.")] = None,
-    gpu: Annotated[Text, Option(help="Of each pod: whole devices, or a part of one.")] = None,
-    resource: Annotated[Texts, Option("--resource", "-r", help="Any other: NAME=Q.")] = None,
-    count: Annotated[int | None, Option(help="Pods. Each runs it; the first has stdin.")] = None,
-    max_per_node: Annotated[int | None, Option(help="The most pods on one node.")] = None,
-    flavor: Annotated[Texts, Option(help="A flavor that it may use.")] = None,
-    node_selector: Annotated[Texts, Option(help="A label of its nodes: NAME=VALUE.")] = None,
-    where: WhereFlag = None,
-    tolerate: TolerateFlag = None,
-    exclusive: ExclusiveFlag = False,
-    image: Annotated[Text, Option(help="A container image to run it in.")] = None,
-    time: Annotated[Text, Option("--time", "-t", help=TIME_HELP)] = None,
-    signal: Annotated[Text, Option(help=SIGNAL_HELP)] = None,
-    priority: Annotated[Text, Option(help="A number, or a PriorityClass.")] = None,
-    label: Annotated[Texts, Option("--label", "-l", help="NAME=VALUE.")] = None,
-    account: Annotated[Text, Option("--account", "-A", help="For `usage --by account`.")] = None,
-    chdir: Annotated[Path, Option(help="Where it starts.")] = Path(),
-    env: Annotated[Texts, Option("--env", "-e", help="Set a variable: NAME=VALUE.")] = None,
-    clean_env: Annotated[bool, Option("--clean-env", help="Inherit no variables.")] = False,
 ) -> None:
     """Wait for room, run a command there as if it ran here, and exit as it does.
 
-    The job ends with this process.
+    The job ends with this process. With --count, each pod runs it, and the first has stdin.
     """
     words = _command_or_shell(command, pty)
-    given = {"cpu": cpu, "memory": read_memory(mem), "gpu": gpu}
-    resources = {kind: amount for kind, amount in given.items() if amount is not None}
-    inherited = process_limits() if clean_env else inherited_environment(note)
-    keys = {
-        "name": name,
-        "queue": queue,
-        "resources": (resources | read_pairs("--resource", resource)) or None,
-        "count": count,
-        "maxPerNode": max_per_node,
-        "flavors": flavor or None,
-        "nodeSelector": read_pairs("--node-selector", node_selector) or None,
-        "where": where,
-        "tolerations": tolerate or None,
-        "exclusive": exclusive or None,
-        "image": image,
-        "account": account,
-        "timeLimit": read_time_limit(time),
-        "warning": read_warning(signal),
-        "priority": read_priority(priority),
-        "labels": read_pairs("--label", label) or None,
-        "workdir": str(chdir if chdir.is_absolute() else current_directory() / chdir),
-        "env": inherited | read_pairs("--env", env),
-    }
+    inherited = process_limits() if flags.clean_env else inherited_environment(note)
+    keys = flags.of_workload() | flags.of_pod_set()
+    keys |= {"workdir": str(flags.folder), "env": inherited | flags.variables}
     raise typer.Exit(await until_told_to_end(_run(connection, keys, words, pty)))
 
 

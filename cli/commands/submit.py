@@ -7,60 +7,27 @@ import typer
 from typer import Option
 
 from ...client.client import connect
-from ...client.environment import current_directory, inherited_environment
+from ...client.environment import inherited_environment
 from ...events.bus.settings import Connection
 from ...events.errors import Refused
-from ..flags import (
-    MOMENT_HELP,
-    NOTIFY_HELP,
-    SIGNAL_HELP,
-    TIME_HELP,
-    ExclusiveFlag,
-    TolerateFlag,
-    WhereFlag,
-    read_memory,
-    read_moment,
-    read_pairs,
-    read_priority,
-    read_time_limit,
-    read_warning,
-    reading,
-)
+from ..flags import Number, Text, Texts, read_moment, reading
+from ..job_flags import JobFlags, given
 from ..outcomes import exit_code_of, warn_if_hopeless, warn_if_untold
 from ..references import home_namespace, shortest_reference
 from ..rendering.terminal import note, show
 
-Text = str | None
-Texts = list[str] | None
-Number = int | None
+_NOTIFY = "When to tell you, with commas: started, ended, failed, requeued, limit90 and others."
+_MOMENT = "Its earliest start: 2030-01-31T12:00 (local unless it says), or 2h from now."
 
 
 async def submit(
     connection: Connection,
+    flags: JobFlags,
     command: Annotated[Texts, typer.Argument(metavar="COMMAND", help="It may follow `--`.")] = None,
     file: Annotated[Text, Option("--file", "-f", help="Workloads, in place of a command.")] = None,
-    name: Annotated[Text, Option(help="Made up if not given.")] = None,
-    queue: Annotated[Text, Option("--queue", "-q", help="A LocalQueue or a leaf Queue.")] = None,
-    cpu: Annotated[Text, Option(help="Of each pod: 2, 0.5 or 500m.")] = None,
-    mem: Annotated[
-        Text, Option(help="Of each pod, as in Slurm: 16G is 16Gi, 512 is 512Mi.")
-    ] = None,
-    gpu: Annotated[Text, Option(help="Of each pod: whole devices, or a part of one.")] = None,
-    resource: Annotated[Texts, Option("--resource", "-r", help="Any other: NAME=Q.")] = None,
-    count: Annotated[Number, Option(help="Pods, which are admitted together.")] = None,
     min_count: Annotated[Number, Option(help="The fewest pods that it can start with.")] = None,
     elastic: Annotated[bool, Option("--elastic", help="Grow toward --count.")] = False,
-    max_per_node: Annotated[Number, Option(help="The most pods on one node.")] = None,
     together: Annotated[Text, Option(help="A label whose value all its nodes share.")] = None,
-    flavor: Annotated[Texts, Option(help="A flavor that it may use.")] = None,
-    node_selector: Annotated[Texts, Option(help="A label of its nodes: NAME=VALUE.")] = None,
-    where: WhereFlag = None,
-    tolerate: TolerateFlag = None,
-    exclusive: ExclusiveFlag = False,
-    time: Annotated[Text, Option("--time", "-t", help=TIME_HELP)] = None,
-    signal: Annotated[Text, Option(help=SIGNAL_HELP)] = None,
-    priority: Annotated[Text, Option(help="A number, or a PriorityClass.")] = None,
-    label: Annotated[Texts, Option("--label", "-l", help="NAME=VALUE.")] = None,
     array: Annotated[Text, Option(help="Indexes: 0-99, 1,3,5, or 0-99%10 to cap them.")] = None,
     max_running: Annotated[Number, Option(help="The most of an array that run at once.")] = None,
     after: Annotated[
@@ -69,83 +36,55 @@ async def submit(
     after_each: Annotated[Texts, Option(help="The same, between arrays, index by index.")] = None,
     any_of: Annotated[bool, Option("--any-of", help="One --after is enough.")] = False,
     singleton: Annotated[Text, Option(help="Wait for your earlier jobs of this name.")] = None,
-    not_before: Annotated[Text, Option("--not-before", "--begin", help=MOMENT_HELP)] = None,
+    not_before: Annotated[Text, Option("--not-before", "--begin", help=_MOMENT)] = None,
     deadline: Annotated[Text, Option(help="When it must have ended, as for --begin.")] = None,
-    account: Annotated[Text, Option("--account", "-A", help="For `usage --by account`.")] = None,
     retries: Annotated[Number, Option(help="How often to try again after a failure.")] = None,
     no_requeue: Annotated[bool, Option("--no-requeue", help="End it if it is preempted.")] = False,
     hold: Annotated[bool, Option("--hold", help="Keep it waiting until `rota release`.")] = False,
-    notify: Annotated[Text, Option(help=NOTIFY_HELP)] = None,
+    notify: Annotated[Text, Option(help=_NOTIFY)] = None,
     notify_to: Annotated[
         Texts, Option(help="A user or an address to mail, in place of you.")
     ] = None,
     notify_each: Annotated[
         bool, Option("--notify-each", help="Tell of each workload of an array.")
     ] = False,
-    image: Annotated[Text, Option(help="A container image to run it in.")] = None,
-    chdir: Annotated[Path, Option(help="Where it starts.")] = Path(),
-    env: Annotated[Texts, Option("--env", "-e", help="Set a variable: NAME=VALUE.")] = None,
-    clean_env: Annotated[
-        bool, Option("--clean-env", help="Inherit no variables or limits.")
-    ] = False,
     wait: Annotated[bool, Option("--wait", help="Wait for it, and exit as it does.")] = False,
 ) -> None:
     """Queue a command, or the workloads in a file, and print each name.
 
-    A job starts in this directory, with this environment, umask and ulimits. A flag that takes
-    NAME=VALUE, a flavor or a dependency may be repeated.
+    A job starts in this directory and, unless --clean-env is given, with this environment, umask
+    and ulimits. A flag that takes NAME=VALUE, a flavor or a dependency may be repeated.
     """
     awaited = [_read_dependency(text) for text in after or ()]
     awaited += [_read_dependency(text) | {"each": True} for text in after_each or ()]
-    of_workload = _given(
-        name=name,
-        queue=queue,
-        priority=read_priority(priority),
-        timeLimit=read_time_limit(time),
-        warning=read_warning(signal),
-        labels=read_pairs("--label", label) or None,
+    of_workload = flags.of_workload() | given(
         array=_read_array(array, max_running),
         after=awaited or None,
         anyOf=any_of or None,
         singleton=singleton,
         notBefore=read_moment("--not-before", not_before),
         deadline=read_moment("--deadline", deadline),
-        account=account,
         retries=retries,
         requeue=False if no_requeue else None,
         held=hold or None,
-        notify=_given(
+        notify=given(
             when=None if notify is None else notify.split(","),
             to=notify_to or None,
             each=notify_each or None,
         )
         or None,
     )
-    resources = _given(cpu=cpu, memory=read_memory(mem), gpu=gpu)
-    of_pod_set = _given(
-        command=command or None,
-        image=image,
-        resources=(resources | read_pairs("--resource", resource)) or None,
-        count=count,
-        minCount=min_count,
-        elastic=elastic or None,
-        maxPerNode=max_per_node,
-        together=together,
-        flavors=flavor or None,
-        nodeSelector=read_pairs("--node-selector", node_selector) or None,
-        where=where,
-        tolerations=tolerate or None,
-        exclusive=exclusive or None,
+    of_pod_set = flags.of_pod_set() | given(
+        command=command or None, minCount=min_count, elastic=elastic or None, together=together
     )
     if file is None and not command:
         raise typer.BadParameter("give a command after `--`, or a file with -f")
     if file is not None and of_pod_set:
         raise typer.BadParameter(f"with -f, `{next(iter(of_pod_set))}` belongs in the file")
     workloads = [of_workload | of_pod_set] if file is None else _read_file(file, of_workload)
-    inherited = {} if clean_env else inherited_environment(note)
-    folder = chdir if chdir.is_absolute() else current_directory() / chdir
+    inherited = {} if flags.clean_env else inherited_environment(note)
     for workload in workloads:
-        _start_here(workload, folder, inherited, read_pairs("--env", env))
+        _start_here(workload, flags.folder, inherited, flags.variables)
     await _submit_all(connection, workloads, from_flags=file is None, wait=wait)
 
 
@@ -192,16 +131,12 @@ def _read_file(file: str, overrides: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _start_here(
-    workload: dict[str, Any], folder: Path, inherited: dict[str, str], given: dict[str, str]
+    workload: dict[str, Any], folder: Path, inherited: dict[str, str], typed: dict[str, str]
 ) -> None:
     for pod_set in workload.get("podSets", [workload]):
         if pod_set.get("command") or pod_set.get("once") or pod_set.get("script") is not None:
             pod_set["workdir"] = str(folder / (pod_set.get("workdir") or ""))
-            pod_set["env"] = inherited | (pod_set.get("env") or {}) | given
-
-
-def _given(**keys: object) -> dict[str, Any]:
-    return {key: value for key, value in keys.items() if value is not None}
+            pod_set["env"] = inherited | (pod_set.get("env") or {}) | typed
 
 
 def _read_array(text: str | None, max_running: int | None) -> dict[str, Any] | None:
@@ -214,7 +149,7 @@ def _read_array(text: str | None, max_running: int | None) -> dict[str, Any] | N
         raise typer.BadParameter("give the cap after % or as --max-running, not both")
     if percent and not (cap.isascii() and cap.isdigit() and len(cap) < 10):
         raise typer.BadParameter(f"{cap[:20]!r} is not a number of workloads", param_hint="--array")
-    return _given(indexes=indexes, maxRunning=int(cap) if percent else max_running)
+    return given(indexes=indexes, maxRunning=int(cap) if percent else max_running)
 
 
 def _read_dependency(text: str) -> dict[str, Any]:
