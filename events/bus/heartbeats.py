@@ -13,10 +13,10 @@ from .connection import Bus
 from .jetstream import RETRY_S, Declined, Unanswered, exchange, last_sequence
 from .retry import persist
 from .streams import ensure_streams, probe_subject
-from .tail import open_tail
+from .tail import PolledTail, open_tail
 
 _ECHO_S = 2.0
-_GATHER_S = 0.02  # waking for each heartbeat costs more than reading it
+_GATHER_S = 0.05  # waking for each heartbeat costs more than reading it
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +55,9 @@ class Listener:
         after = 0
         while True:
             present = await persist("reading heartbeats", self._last_sequence)
+            after = min(after, present)
             try:
-                async with open_tail(self._bus, self._stream, min(after, present)) as tail:
+                async with open_tail(self._bus, self._stream, after, kind=PolledTail) as tail:
                     while True:
                         for stored in await tail.next_batch():
                             if stored.subject != probes:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 
+from ..plain_json import to_json
 from .cancels import cancellable
 from .connection import Bus
 from .jetstream import Stored, Unanswered, call
@@ -16,6 +17,8 @@ _PULSE_S = 1.5  # how often the server says that it has nothing to send; most of
 _MISSED_PULSES = 3
 _BATCH_BYTES = 256 * 1024  # a reader lets other tasks run between batches
 _BYTES_PER_TURN = 8 * 1024
+_ABANDONED_S = 60  # how long the server keeps a consumer that is not polled
+_NO_RESPONDERS = "503"
 
 
 class Tail:
@@ -29,6 +32,8 @@ class Tail:
         self.unread = 0  # how many more the stream held when it sent the last one
         self._bus = bus
         self._stream = stream
+        self._inbox = bus.nats.new_inbox()
+        self._consumer = ""
         self._reconnects = bus.nats.stats["reconnects"]
         self._delivered = 0
         self._batch_bytes = 0
@@ -62,6 +67,10 @@ class Tail:
                 else:
                     await self._obey(message)
         return batch
+
+    def _delivery(self) -> dict[str, object]:
+        pulse_ns = int(_PULSE_S * 10**9)
+        return {"deliver_subject": self._inbox, "flow_control": True, "idle_heartbeat": pulse_ns}
 
     async def _receive(self, message: Msg) -> None:
         self._arrivals.append(message)
@@ -104,29 +113,52 @@ class Tail:
             raise Unanswered(f"a message of the stream {self._stream} was lost on its way")
 
 
+class PolledTail(Tail):
+    """It is sent nothing until it asks, so a steady trickle wakes neither side for each message."""
+
+    _has_asked = False
+
+    def _delivery(self) -> dict[str, object]:
+        return {"inactive_threshold": _ABANDONED_S * 10**9}
+
+    async def _await_arrival(self) -> None:
+        if self.unbroken and not self._has_asked:
+            self._has_asked = True
+            # With both `no_wait` and `expires`, the server sends all it has as soon as it has any.
+            wanted = {"no_wait": True, "expires": int(_PULSE_S * 10**9), "batch": _BATCH_BYTES}
+            request = to_json(wanted | {"max_bytes": 2 * self._bus.nats.max_payload})
+            subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._consumer}"
+            with cancellable():
+                await self._bus.nats.publish(subject, request, reply=self._inbox)
+        await super()._await_arrival()
+
+    async def _obey(self, control: Msg) -> None:
+        """Each answer ends with one such message."""
+        self._has_asked = False
+        if (control.headers or {}).get("Status") == _NO_RESPONDERS:
+            raise Unanswered(f"the stream {self._stream} has dropped its reader")
+
+
 @asynccontextmanager
 async def open_tail(
-    bus: Bus, stream: str, after: int, *, bodies: bool = True
+    bus: Bus, stream: str, after: int, *, bodies: bool = True, kind: type[Tail] = Tail
 ) -> AsyncIterator[Tail]:
     """Without `bodies`, each message has its size in the header `Nats-Msg-Size`."""
-    tail = Tail(bus, stream, after)
-    inbox = bus.nats.new_inbox()
+    tail = kind(bus, stream, after)
     with cancellable():
-        subscription = await bus.nats.subscribe(inbox, cb=tail._receive)
+        subscription = await bus.nats.subscribe(tail._inbox, cb=tail._receive)
     config = {
-        "deliver_subject": inbox,
+        **tail._delivery(),
         "deliver_policy": "by_start_sequence",
         "opt_start_seq": after + 1,
         "ack_policy": "none",
-        "flow_control": True,
-        "idle_heartbeat": int(_PULSE_S * 10**9),
         "headers_only": not bodies,
         "mem_storage": True,
         "num_replicas": 1,
     }
     try:
         created = await call(bus, f"CONSUMER.CREATE.{stream}", stream_name=stream, config=config)
-        tail.unread = created["num_pending"]
+        tail.unread, tail._consumer = created["num_pending"], created["name"]
         yield tail
     finally:
         with (
