@@ -18,7 +18,8 @@ def reconfigure(state: Cluster, config: Config, time_ms: int) -> None:
             journal.put(state.meters, key, meter.at(time_ms, budget)._replace(holds=0))
         else:
             journal.pop(state.meters, key)
-            journal.pop(state.budget_marks, key)
+            if journal.pop(state.budget_marks, key) == SPENT:
+                state.forget_lines()
     for _, pod in sorted(state.pods.items()):
         charge(state.meters, pod, 1, config, time_ms, journal)
     _pardon(state)

@@ -91,6 +91,9 @@ class Guarantees:
         """Its accounts so far, which include every one that has been charged."""
         return [self._columns[key][queue] for key in sorted(self._columns)]
 
+    def all_known(self) -> list[Account]:
+        return [account for column in self._columns.values() for account in column.values()]
+
     def measured(self, queue: TreeQueue, flavor: str) -> tuple[Account, ...]:
         found = self._measured.get((queue, flavor))
         if found is None:

@@ -4,7 +4,9 @@ The fold keeps one ledger. A decider forks it to ask what would be, with the sam
 """
 
 from bisect import bisect_left, insort
-from collections.abc import Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from ...events.facts import Placement
 from .config import Config
@@ -12,6 +14,9 @@ from .guarantees import Account, Guarantees
 from .nodes import Node, Rank, Room
 from .tree import TreeQueue
 from .workloads import Pod, Reservation, Tenant
+
+if TYPE_CHECKING:
+    from .subtrees import Subtree
 
 
 class Tally(dict[Hashable, int]):
@@ -52,10 +57,13 @@ class Ledger:
         self.guarantees = guarantees or Guarantees(config, nodes)
         self.used = Tally()  # by account, for its subtree
         self._used_of_kept = Tally()  # usage within what queues below keep, which is in `idle_load`
-        self._counts = Tally()
+        self._counts = Tally()  # by the names of queues, which outlast a config
         self._rooms = {node.name: Room.empty(node) for node in nodes}
         self.changed: dict[str, Room] = {}
         """The rooms in which a fork differs from the fold's ledger."""
+        self.touched: set[TreeQueue] = set()
+        """Where the usage is no longer that which `subtrees` have answers for."""
+        self.subtrees: dict[TreeQueue, Subtree] = {}
         self._is_fork = True  # while the pods go in, so that the nodes are sorted only once
         for pod in pods:
             self.add_pod(pod)
@@ -74,7 +82,49 @@ class Ledger:
         fork._rooms, fork._ranked, fork._is_fork = self._rooms, self._ranked, True
         fork.used, fork._used_of_kept = self.used.fork(), self._used_of_kept.fork()
         fork._counts, fork.changed = self._counts.fork(), self.changed.copy()
+        fork.subtrees, fork.touched = self.subtrees, self.touched.copy() if self._is_fork else set()
         return fork
+
+    def set_node(self, name: str, node: Node | None, pods: Iterable[Pod]) -> None:
+        """With the pods that are on it. Call `set_guarantees` after the last such change."""
+        before = self._rooms.pop(name, None)
+        if before and before.node.state == "open":
+            ranked = self._ranked[before.node.flavor]
+            del ranked[bisect_left(ranked, before.rank)]
+        if node:
+            room = self._rooms[name] = Room.empty(node)
+            if node.state == "open":
+                insort(self._ranked.setdefault(node.flavor, []), room.rank)
+            for pod in pods:
+                self.occupy(pod.place)
+
+    def set_guarantees(
+        self, guarantees: Guarantees, pods_in: Mapping[str, Mapping[int, Pod]]
+    ) -> None:
+        """Usage is carried over in sums. Only pods that now count otherwise are gone through."""
+        config = guarantees.config
+        moved = [
+            pod
+            for name, pods in pods_in.items()
+            if _counted_as(self.config.home(name)) != _counted_as(config.home(name))
+            for pod in pods.values()
+        ]
+        for pod in moved:
+            self.remove_pod(pod)
+        own = Counter[Account]()  # without what the queues below use
+        for account in self.guarantees.all_known():
+            own[account] += self.used[account]
+            if account.parent:
+                own[account.parent] -= self.used[account]
+        self.config, self.guarantees = config, guarantees
+        self.used, self._used_of_kept, self.subtrees = Tally(), Tally(), {}
+        for account, amount in own.items():
+            if amount:
+                queue = config.queues[account.queue.name]
+                self.charge(guarantees.account(queue, account.flavor, account.resource), amount)
+        self.touched.clear()
+        for pod in moved:
+            self.add_pod(pod)
 
     def room(self, node: str) -> Room | None:
         return self.changed.get(node) or self._rooms.get(node)
@@ -113,19 +163,19 @@ class Ledger:
     def running(self, queue: TreeQueue) -> int:
         """Workloads in its subtree. Counting costs time, so it is done only where a limit asks."""
         assert queue in queue.counted_path, "see where TreeQueue sets counted_path"
-        return self._counts[queue]
+        return self._counts[queue.name]
 
     def running_of_user(self, leaf: TreeQueue, user: str) -> int:
-        return self._counts[leaf, user]
+        return self._counts[leaf.name, user]
 
     def users_running(self, leaf: TreeQueue) -> int:
-        return self._counts["users", leaf]
+        return self._counts["users of", leaf.name]
 
     def running_in_array(self, array_id: int) -> int:
-        return self._counts["array", array_id]
+        return self._counts["in array", array_id]
 
     def held_by_user(self, leaf: TreeQueue, user: str, resource: str) -> int:
-        return self._counts[leaf, user, resource]
+        return self._counts[leaf.name, user, resource]
 
     def add_pod(self, pod: Pod) -> None:
         self.add(self.config.home(pod.queue), pod.tenant, pod.place)
@@ -145,6 +195,7 @@ class Ledger:
         if queue.tracks_users or queue.counted_path or tenant.capped_array_id:
             self._count(queue, tenant, place, times)
         self.occupy(place, times)
+        self.touched.update(queue.path)
 
     def charge(self, account: Account, amount: int) -> None:
         if account.is_shielded:
@@ -174,12 +225,16 @@ class Ledger:
         counts = self._counts
         if queue.tracks_users:
             for resource, amount in place.resources.items():
-                counts.add((queue, tenant.user, resource), amount * times)
-        pods = counts.add((queue, tenant.workload_id), times)
+                counts.add((queue.name, tenant.user, resource), amount * times)
+        pods = counts.add((queue.name, tenant.workload_id), times)
         if change := (pods > 0) - (pods - times > 0):
             for capped in queue.counted_path:
-                counts.add(capped, change)
-            running = counts.add((queue, tenant.user), change)
-            counts.add(("users", queue), (running > 0) - (running - change > 0))
+                counts.add(capped.name, change)
+            running = counts.add((queue.name, tenant.user), change)
+            counts.add(("users of", queue.name), (running > 0) - (running - change > 0))
             if tenant.capped_array_id:
-                counts.add(("array", tenant.capped_array_id), change)
+                counts.add(("in array", tenant.capped_array_id), change)
+
+
+def _counted_as(queue: TreeQueue) -> object:
+    return queue.name, queue.tracks_users, [capped.name for capped in queue.counted_path]

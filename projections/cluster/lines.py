@@ -6,7 +6,7 @@ costs as much as there are kinds of waiting work, however long the backlog is.
 
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -158,10 +158,13 @@ def _least(shape: Shape) -> Size:
 
 
 class Lines:
-    def __init__(self, config: Config, workloads: Mapping[int, Workload], marks: Marks) -> None:
-        self._config, self._marks = config, marks
+    def __init__(
+        self, config: Config, workloads: Mapping[int, Workload], marks: Marks, ids: Iterable[int]
+    ) -> None:
+        """With those of the workloads that have these ids."""
+        self.config, self._marks = config, marks
         self._workloads = workloads
-        self._ids: dict[Line, list[int]] = {}
+        self.ids: dict[Line, list[int]] = {}
         self._standing: dict[int, tuple[Line, ...]] = {}
         self.heads: dict[TreeQueue, list[Head]] = {}
         """For each leaf with work that could be admitted."""
@@ -169,14 +172,22 @@ class Lines:
         """For each parent, the children that lead to such a leaf."""
         self.sizes: Counter[Size] = Counter()
         """How many lines ask for each least."""
-        for workload in workloads.values():
-            self.file(workload)
+        self.touched = set(config.queues.values())
+        """Where the heads are no longer those that a `Subtree` has answers for."""
+        for id in ids:
+            self.file(workloads[id])
+
+    def adopt(self, line: Line, ids: list[int]) -> None:
+        """A whole line, of workloads that stand in no other."""
+        self._join(line, ids[0])
+        self.ids[line] = ids
+        self._standing.update(dict.fromkeys(ids, (line,)))
 
     def of(self, workload_id: int) -> tuple[Line, ...]:
         return self._standing.get(workload_id, ())
 
     def file(self, workload: Workload) -> None:
-        lines = lines_of(workload, self._config, self._marks)
+        lines = lines_of(workload, self.config, self._marks)
         if lines != self._standing.get(workload.id, ()):
             self.remove(workload.id)
             for line in lines:
@@ -186,19 +197,19 @@ class Lines:
 
     def remove(self, workload_id: int) -> None:
         for line in self._standing.pop(workload_id, ()):
-            ids = self._ids[line]
+            ids = self.ids[line]
             head = ids[0]
             del ids[bisect_left(ids, workload_id)]
             if head == workload_id:
                 self._replace_head(line, head, ids[0] if ids else None)
             if not ids:
-                del self._ids[line]
+                del self.ids[line]
                 self.sizes[line.least] -= 1
                 if not self.sizes[line.least]:
                     del self.sizes[line.least]
 
     def _join(self, line: Line, workload_id: int) -> None:
-        ids = self._ids.setdefault(line, [])
+        ids = self.ids.setdefault(line, [])
         if not ids:
             self.sizes[line.least] += 1
         if not ids or workload_id < ids[0]:
@@ -207,6 +218,7 @@ class Lines:
 
     def _replace_head(self, line: Line, old: int | None, new: int | None) -> None:
         leaf, pod_set = line.leaf, line.shape[0].pod_set
+        self.touched.update(leaf.path)
         heads = self.heads.get(leaf)
         if heads is None:
             heads = self.heads[leaf] = []

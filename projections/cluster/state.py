@@ -1,6 +1,8 @@
 """The cluster as of one position in the log. Only the fold changes it."""
 
+from bisect import bisect_left, insort
 from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +11,14 @@ from ...events.facts import NodeReport
 from ...events.subjects import WRITERS, Writer
 from .agenda import Agenda
 from .cache import Answers
+from .carry_over import carried_over
 from .config import Config
+from .guarantees import Guarantees
 from .journal import Journal
 from .ledger import Ledger
 from .lines import Lines
 from .namesakes import Namesakes
-from .node_summary import NodeSummary
+from .node_summary import Floor, NodeSummary, Summaries
 from .nodes import Node
 from .past_usage import PastUsage
 from .spending import BudgetKey, Meters, charge
@@ -70,10 +74,12 @@ class Cluster:
         """How many of `secrets` have each key."""
         self.deserted: set[str] = set()
         """Nodes that are not live and still have pods."""
-        # Only deciding needs these three, so they are built on first use and kept up from then on.
+        # Only deciding needs these, so they are built on first use and kept up from then on.
         self._ledger: Ledger | None = None
         self._lines: Lines | None = None
-        self._summaries: dict[str | None, NodeSummary] = {}
+        self._changed_nodes: set[str] = set()  # the ledger catches up with many at once
+        self._pod_ids: list[int] | None = None
+        self._summaries = Summaries()
         self._namesakes: Namesakes | None = None  # likewise, for the first singleton
         self.answers: Answers = {}
         """Cached until a fact changes who holds or has claimed what. A submit does neither."""
@@ -82,22 +88,41 @@ class Cluster:
         return vars(self) | {
             "_ledger": None,
             "_lines": None,
-            "_summaries": {},
+            "_pod_ids": None,
+            "_summaries": Summaries(),
+            "_changed_nodes": set(),
             "answers": {},
             "_namesakes": None,
         }
 
     @property
     def ledger(self) -> Ledger:
-        if self._ledger is None:
-            self._ledger = Ledger(self.config, self.nodes.values(), self.pods.values())
-        return self._ledger
+        ledger, config, nodes = self._ledger, self.config, self.nodes
+        if ledger is None:
+            ledger = self._ledger = Ledger(config, nodes.values(), self.pods.values())
+        elif self._changed_nodes or ledger.config is not config:
+            while self._changed_nodes:
+                name = self._changed_nodes.pop()
+                ledger.set_node(name, nodes.get(name), self.pods_on.get(name, {}).values())
+            ledger.set_guarantees(Guarantees(config, nodes.values()), self.agenda.pods_in)
+        return ledger
 
     @property
     def lines(self) -> Lines:
         if self._lines is None:
-            self._lines = Lines(self.config, self.workloads, self.budget_marks)
+            self._lines = Lines(self.config, self.workloads, self.budget_marks, self.workloads)
+        elif self._lines.config is not self.config:
+            self._lines = carried_over(
+                self._lines, self.config, self.workloads, self.budget_marks, self.agenda
+            )
         return self._lines
+
+    @property
+    def pod_ids(self) -> list[int]:
+        """Oldest first."""
+        if self._pod_ids is None:
+            self._pod_ids = sorted(self.pods)
+        return self._pod_ids
 
     @property
     def namesakes(self) -> Namesakes:
@@ -115,9 +140,15 @@ class Cluster:
         return self.agenda.pods_on
 
     def summary_of(self, node: str) -> NodeSummary:
-        if node not in self._summaries:
-            self._summaries[node] = NodeSummary.of(self.pods_on[node].values(), self.workloads)
-        return self._summaries[node]
+        known = self._summaries.known
+        if node not in known:
+            known[node] = NodeSummary.of(self.pods_on[node].values(), self.workloads)
+        return known[node]
+
+    def nodes_by_floor(
+        self, key: Hashable, floor_of: Callable[[str], Floor | None]
+    ) -> list[tuple[Floor, str]]:
+        return self._summaries.ranked(key, self.pods_on, floor_of)
 
     def find(self, subject: str) -> Workload | Array | EndedWorkload | None:
         """What last bore the name `namespace/name`.
@@ -183,7 +214,9 @@ class Cluster:
             self._note_desertion(pod.place.node)
         if self._ledger is not None:
             self._ledger.add_pod(pod)
-        self._summaries.pop(pod.place.node, None)
+        if self._pod_ids is not None:
+            insort(self._pod_ids, pod.id)
+        self._summaries.forget(pod.place.node)
 
     def remove_pod(self, pod: Pod) -> None:
         self.journal.on_undo(self.add_pod, pod)
@@ -195,7 +228,9 @@ class Cluster:
             self._note_desertion(pod.place.node)
         if self._ledger is not None:
             self._ledger.remove_pod(pod)
-        self._summaries.pop(pod.place.node, None)
+        if self._pod_ids is not None:
+            del self._pod_ids[bisect_left(self._pod_ids, pod.id)]
+        self._summaries.forget(pod.place.node)
 
     def note_usage(self, pod: Pod, times: int, time_ms: int) -> None:
         """From this time on, its queue and user hold the pod (1) or no longer do (-1)."""
@@ -223,7 +258,7 @@ class Cluster:
         self.journal.on_undo(self.set_priority, workload, workload.priority)
         workload.priority = priority
         for pod in workload.pods.values():
-            self._summaries.pop(pod.place.node, None)
+            self._summaries.forget(pod.place.node)
 
     def stop_pod(self, pod: Pod, stop: Stop) -> None:
         self.journal.save(pod).stop = stop
@@ -235,15 +270,16 @@ class Cluster:
         if report:
             self.nodes[name] = Node.of(report, self.config.nodes.get(name))
         self._note_desertion(name)
-        self._ledger = None
+        self._note_change(name)
         self.answers.clear()
 
     def set_config(self, config: Config) -> None:
         self.journal.on_undo(self.set_config, self.config)
         before, self.config = self.config, config
         for name in (before.nodes.keys() | config.nodes.keys()) & self.nodes.keys():
-            self.nodes[name] = Node.of(self.nodes[name].report, config.nodes.get(name))
-        self._ledger = self._lines = None
+            if (word := config.nodes.get(name)) is not before.nodes.get(name):
+                self.nodes[name] = Node.of(self.nodes[name].report, word)
+                self._note_change(name)
         self.answers.clear()
 
     def forget_the_oldest(self) -> None:
@@ -256,6 +292,11 @@ class Cluster:
             self.answered.popitem(last=False)
         while len(self.lost_nodes) > limits.REMEMBERED_NODES:
             del self.lost_nodes[min(self.lost_nodes)]
+
+    def _note_change(self, node: str) -> None:
+        self._summaries.forget(node)
+        if self._ledger is not None:
+            self._changed_nodes.add(node)
 
     def _note_desertion(self, node: str | None) -> None:
         if node and node not in self.nodes and node in self.agenda.pods_on:

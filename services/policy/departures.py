@@ -66,7 +66,7 @@ def _in_order_of_leaving(state: Cluster, gone: set[int]) -> Iterator[tuple[int |
             p for _, id in timers for p in workloads[id].pods.values() if p.id not in gone
         ]:
             yield ends_ms, leaving
-    for id in sorted(state.pods):
+    for id in state.pod_ids:
         pod = state.pods[id]
         if id not in gone and (pod.stray or workloads[pod.workload_id].ends_ms is None):
             yield None, [pod]

@@ -10,12 +10,14 @@ from ...projections.cluster.tree import TreeQueue
 from .asks import Ask
 from .backfill import Backfill
 from .forecast import Forecast, promised
-from .guarantees import borrows, is_owed_anything, is_within, may_be_within
+from .guarantees import borrows, is_within, may_be_within, owed_leaves
 from .order import Usage
 from .preemption import reclaim
 from .preemption.claimants import Planner, claimants
 from .preemption.verdict import Plan
 from .quota import Demand, demand_of
+
+Key = tuple[int, int, str]  # urgency, id and pod set
 
 
 @dataclass(slots=True, eq=False)
@@ -30,8 +32,8 @@ class Entitlements:
 
     def __init__(self, state: Cluster, now_ms: int, backfill: Backfill) -> None:
         self._state, self._now_ms, self._backfill = state, now_ms, backfill
-        self._waiting: dict[TreeQueue, list[Ask]] = {}
-        self._found: dict[tuple[int, str], Entitlement | None] = {}
+        self._waiting: dict[TreeQueue, dict[Key, Ask]] = {}
+        self._found: dict[Key, Entitlement | None] = {}
 
     def may_bind(self, ask: Ask, demand: Demand) -> bool:
         """Only a borrower is bound, and only while another leaf has work."""
@@ -41,34 +43,34 @@ class Entitlements:
     def against(self, ask: Ask, demand: Demand) -> tuple[Entitlement, ...]:
         """Those of the workloads that would reclaim from this one."""
         leaf, lines, ledger = ask.line.leaf, self._state.lines, promised(self._state).ledger
-        entitled = []
         # Nobody outside a queue whose guarantee it is within could evict it.
         within_at = None if ask.line.over_budget else _within_at(ledger, leaf, demand)
-        for other in self._waiting_under(within_at or leaf.path[-1], ledger):
-            workload, line, _ = other
+        waiting = self._waiting_under(within_at or leaf.path[-1], ledger)
+        entitled = []
+        for key, (workload, line, _) in list(waiting.items()):
             if line.leaf is not leaf and reclaim.reaches(line, ask.line.priority):
-                if line not in lines.of(workload.id):
-                    continue  # it has been admitted meanwhile
-                if (key := (workload.id, line.shape[0].pod_set)) not in self._found:
-                    self._found[key] = self._entitlement(other)
-                if (found := self._found[key]) and found.within_at not in leaf.path:
+                still_waits = line in lines.of(workload.id)
+                if still_waits and key not in self._found:
+                    self._found[key] = self._entitlement(waiting[key])
+                if not (still_waits and (found := self._found[key])):
+                    del waiting[key]
+                elif found.within_at not in leaf.path:
                     entitled.append(found)
         return tuple(entitled)
 
-    def _waiting_under(self, queue: TreeQueue, ledger: Ledger) -> list[Ask]:
+    def _waiting_under(self, queue: TreeQueue, ledger: Ledger) -> dict[Key, Ask]:
         """Those that may be within a guarantee somewhere below the queue, most urgent first."""
         if queue not in self._waiting:
             state = self._state
             usage = Usage(ledger, state.past_usage, self._now_ms)
             waiting = [
                 ((-ask.line.priority, ask.workload.id, ask.line.shape[0].pod_set), ask)
-                for leaf in state.lines.heads
+                for leaf in owed_leaves(state, ledger)
                 if queue in leaf.path and leaf.rights.reclaim != "never"
-                if is_owed_anything(ledger, leaf)
                 for ask in claimants(state, usage, leaf)
                 if may_be_within(ledger, ask.terms, below=queue)
             ]
-            self._waiting[queue] = [ask for _, ask in sorted(waiting, key=itemgetter(0))]
+            self._waiting[queue] = dict(sorted(waiting, key=itemgetter(0)))
         return self._waiting[queue]
 
     def _entitlement(self, ask: Ask) -> Entitlement | None:

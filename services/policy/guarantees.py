@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from ...projections.cluster.cache import cached
 from ...projections.cluster.guarantees import Account, Guarantees
 from ...projections.cluster.ledger import Ledger
+from ...projections.cluster.state import Cluster
+from ...projections.cluster.subtrees import Subtree, leaves_under
 from ...projections.cluster.tree import TreeQueue
 from .asks import Ask, Terms
 from .quota import Demand
@@ -62,22 +64,15 @@ def _least_charges(guarantees: Guarantees, terms: Terms) -> Demand:
     return possible | certain
 
 
-@cached
-def guaranteed(guarantees: Guarantees, leaf: TreeQueue) -> list[Account]:
-    """The accounts that have a guarantee, from the leaf up to just below root."""
-    return [
-        account
-        for queue in leaf.path[:-1]
-        for flavor in guarantees.totals
-        for account in guarantees.measured(queue, flavor)
-        if account.guarantee
-    ]
+def owed_leaves(state: Cluster, ledger: Ledger) -> list[TreeQueue]:
+    """Those in which work waits, where they or a queue above have less than a guarantee."""
+    return leaves_under(Subtree.of(state, ledger, state.config.root), _is_owed)
 
 
-def is_owed_anything(ledger: Ledger, leaf: TreeQueue) -> bool:
-    """Whether it, or a queue above it, has less than its guarantee of anything."""
-    used = ledger.used
-    for account in guaranteed(ledger.guarantees, leaf):  # noqa: SIM110 (a loop is twice as quick)
-        if used[account] < account.guarantee:
-            return True
+def _is_owed(ledger: Ledger, queue: TreeQueue) -> bool:
+    guarantees = ledger.guarantees
+    for flavor in guarantees.totals if queue.parent else ():
+        for account in guarantees.measured(queue, flavor):
+            if ledger.used[account] < account.guarantee:
+                return True
     return False

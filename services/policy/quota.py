@@ -8,6 +8,7 @@ from ...projections.cluster.guarantees import Account
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.lines import Size
 from ...projections.cluster.tree import TreeQueue
+from ...projections.cluster.workloads import Pod
 
 Demand = dict[Account, int]
 """What a request adds to each of its leaf's accounts."""
@@ -67,6 +68,11 @@ class Supply(dict[str, int]):
     def __missing__(self, resource: str) -> int:
         free = self[resource] = self._ledger.free(resource)
         return free
+
+    def free_up(self, pods: Iterable[Pod]) -> None:
+        for pod in pods:
+            for resource, amount in pod.place.resources.items():
+                self[resource] += amount
 
     def covers(self, size: Size) -> bool:
         for resource, amount in size:  # noqa: SIM110 (a loop is twice as quick)

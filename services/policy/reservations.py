@@ -182,17 +182,13 @@ def plan_reservation(
         for resource, amount in other.ask.line.least:
             supply[resource] -= amount
     guests = guests_of(promised(state), ask.workload)
-    for pod in guests:
-        for resource, amount in pod.place.resources.items():
-            supply[resource] += amount
+    supply.free_up(guests)
     for moment in moments:
         if forecast:
             forecast.remove(moment.pods)
         else:
             # Adding up is cheap, so the ledger is not touched until the sums could do.
-            for pod in moment.pods:
-                for resource, amount in pod.place.resources.items():
-                    supply[resource] += amount
+            supply.free_up(moment.pods)
             if not supply.covers(ask.line.least):
                 continue
             forecast = with_reserved(moments.after(moment), beside)

@@ -7,7 +7,9 @@ from itertools import count
 from typing import NamedTuple
 
 from ...events.facts import Placement
+from ...projections.cluster.cache import cached
 from ...projections.cluster.state import Cluster
+from ...projections.cluster.subtrees import Subtree
 from ...projections.cluster.tree import TreeQueue
 from .asks import Ask
 from .order import Key, Usage, best_case, turn_key
@@ -68,7 +70,7 @@ class Turns:
                 self.forget_below(child, keep_what_fits_quota)
         for entry in self._heaps.get(queue, ()):
             _, _, child, offer = entry
-            if self._latest[child] is entry and (
+            if self._latest.get(child, entry) is entry and (
                 child.children or (offer and not (keep_what_fits_quota and self._fits_quota(offer)))
             ):
                 self.forget_below(child, keep_what_fits_quota)
@@ -84,15 +86,20 @@ class Turns:
         if len(busy) == 1 and queue not in self._heaps:
             return self._first(next(iter(busy)))
         stale = self._stale.pop(queue, ())
-        if queue not in self._heaps:
+        if queue not in self._heaps and queue.manifest.half_life_ms:  # these change with time
             self._heaps[queue], stale = [], busy
+        elif queue not in self._heaps:
+            entries = _best_cases(Subtree.of(self._state, self._usage.ledger, queue))
+            self._heaps[queue], stale = [each for each in entries if each.child in busy], ()
         heap = self._heaps[queue]
         for child in stale:
             key = best_case(self._usage, queue, child, heads.get(child, ()))
             heappush(heap, self._entry(key, child, None))
         while heap:
             _, _, child, offer = entry = heap[0]
-            found = (offer or self._first(child)) if self._latest[child] is entry else None
+            found = (
+                (offer or self._first(child)) if self._latest.get(child, entry) is entry else None
+            )
             if found is None:
                 heappop(heap)
             elif offer or isinstance(found, TreeQueue):
@@ -105,6 +112,21 @@ class Turns:
     def _entry(self, key: Key, child: TreeQueue, offer: Offer | None) -> _Entry:
         entry = self._latest[child] = _Entry(key, next(self._numbers), child, offer)
         return entry
+
+
+@cached
+def _best_cases(tree: Subtree) -> list[_Entry]:
+    """Of its children in which work waits, lowest first."""
+    children = enumerate(tree.busy_children(), 1)
+    return sorted(
+        [_Entry(_best_case(each), -number, each.queue, None) for number, each in children]
+    )
+
+
+@cached
+def _best_case(child: Subtree) -> Key:
+    queue, heads = child.queue, child.state.lines.heads
+    return best_case(Usage(child.ledger), queue.path[1], queue, heads.get(queue, ()))
 
 
 def _ways_to(leaves: Iterable[TreeQueue]) -> dict[TreeQueue, set[TreeQueue]]:

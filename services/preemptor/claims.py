@@ -2,13 +2,15 @@
 
 from ...events.facts import Reserved, Victim
 from ...projections.cluster.ledger import Ledger
+from ...projections.cluster.state import Cluster
+from ...projections.cluster.subtrees import Subtree, leaves_under
 from ...projections.cluster.tree import TreeQueue
 from ..policy.asks import Ask
 from ..policy.backfill import Backfill
 from ..policy.draft import Draft
 from ..policy.fit import Fit
 from ..policy.forecast import guests_of, promised
-from ..policy.guarantees import guaranteed, is_owed_anything, may_be_within
+from ..policy.guarantees import may_be_within, owed_leaves
 from ..policy.kept_room import beyond_claims
 from ..policy.order import Usage
 from ..policy.preemption.brakes import throttled
@@ -22,8 +24,7 @@ from .reservations import lift
 
 def make_claims(draft: Draft) -> None:
     state = draft.state
-    leaves = [leaf for leaf in state.lines.heads if _has_rights(state.ledger, leaf)]
-    if not (leaves and state.pods):
+    if not (state.pods and (leaves := _hopeful_leaves(state))):
         return
     search = _Search(draft)
     # A claim with no victims only keeps later claimants from counting on the same stopping pods.
@@ -37,12 +38,17 @@ def make_claims(draft: Draft) -> None:
         draft.add(fact)
 
 
-def _has_rights(ledger: Ledger, leaf: TreeQueue) -> bool:
-    """Whether any rule could ever let the leaf evict."""
-    needs_guarantee = leaf.rights.reclaim != "never" or leaf.rights.lower_queues
-    return leaf.evicts_beyond_guarantee or (
-        needs_guarantee and bool(guaranteed(ledger.guarantees, leaf))
-    )
+def _hopeful_leaves(state: Cluster) -> list[TreeQueue]:
+    """Those whose waiting work some rule could let evict."""
+    owed = owed_leaves(state, promised(state).ledger)
+    tree = Subtree.of(state, state.ledger, state.config.root)
+    return leaves_under(tree, _needs_no_guarantee) + [
+        leaf for leaf in owed if leaf.rights.reclaim != "never" or leaf.rights.lower_queues
+    ]
+
+
+def _needs_no_guarantee(ledger: Ledger, queue: TreeQueue) -> bool:
+    return queue.is_leaf and queue.evicts_beyond_guarantee
 
 
 class _Search:
@@ -57,10 +63,9 @@ class _Search:
 
     def run(self, leaves: list[TreeQueue]) -> int:
         """Add claims to the draft, and say how many of its facts end with the last real one."""
-        draft, ledger = self._draft, self._forecast.ledger
+        draft = self._draft
         needed = len(draft.facts)
-        hopeful = (q for q in leaves if q.evicts_beyond_guarantee or is_owed_anything(ledger, q))
-        turns = Turns(self._state, self._usage, among=hopeful)
+        turns = Turns(self._state, self._usage, among=leaves)
         while first := turns.first():
             if isinstance(first, TreeQueue):
                 turns.tell(first, self._offer_of(first))

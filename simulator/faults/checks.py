@@ -148,14 +148,17 @@ def check_indexes(state: Cluster) -> None:
         agenda.file(workload, live=True)
     for pod in state.pods.values():
         agenda.add_pod(pod)
-    lines = Lines(state.config, state.workloads, state.budget_marks)
+    lines = Lines(state.config, state.workloads, state.budget_marks, state.workloads)
     ledger = Ledger(
         state.config, state.nodes.values(), state.pods.values(), state.ledger.guarantees
     )
     for kept, recounted in ((state.agenda, agenda), (state.lines, lines), (state.ledger, ledger)):
         for name, value in vars(recounted).items():
-            if _comparable(value) != _comparable(getattr(kept, name)):
+            is_cache = name in ("touched", "subtrees")
+            if not is_cache and _comparable(value) != _comparable(getattr(kept, name)):
                 raise Violation(f"{type(kept).__name__}.{name} differs from a recount")
+    if state.pod_ids != sorted(state.pods):
+        raise Violation("the order of the pods differs from a recount")
     held: Counter[BudgetKey] = Counter()
     for pod in state.pods.values():
         for key, _ in budgets_of(
@@ -173,7 +176,9 @@ def _comparable(index: object) -> object:
     if not isinstance(index, dict):
         return index
     return {
-        key: (value.free, value.devices, value.pods_left) if hasattr(value, "devices") else value
+        key: (value.node, value.free, value.devices, value.pods_left)
+        if hasattr(value, "devices")
+        else value
         for key, value in index.items()
         if value
     }

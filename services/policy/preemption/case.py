@@ -10,7 +10,7 @@ from ....projections.cluster.ledger import Ledger
 from ....projections.cluster.tree import TreeQueue
 from ....projections.cluster.workloads import Pod, Workload
 from ..asks import Ask
-from ..guarantees import seen_from
+from ..guarantees import is_within, seen_from
 from ..quota import Demand
 
 Lacks = frozenset[tuple[str, str]]
@@ -39,10 +39,12 @@ def up_to_branch(leaf: TreeQueue, other: TreeQueue) -> list[TreeQueue]:
 
 def claims_within(ledger: Ledger, queue: TreeQueue, demand: Demand, lacks: Lacks) -> bool:
     """Within its guarantee in the measured resources that it lacks, or else in all it uses."""
-    measured = [(a, amount) for a, amount in seen_from(queue, demand) if a.measured]
-    lacking = [(a, amount) for a, amount in measured if (a.flavor, a.resource) in lacks]
-    judged = lacking or measured
-    return bool(judged) and all(ledger.used[a] + amount <= a.guarantee for a, amount in judged)
+    lacking = {
+        account: amount
+        for account, amount in seen_from(queue, demand)
+        if account.measured and (account.flavor, account.resource) in lacks
+    }
+    return is_within(ledger, queue, lacking or demand)
 
 
 class Case:

@@ -15,7 +15,7 @@ from ..placement import groups, place
 from ..quota import fits_quota, shortages
 from .case import Lacks, Victim, claims_within
 from .cheapest_node import CheapestNode, cost
-from .exposure import exposed_leaves, has_own_victims
+from .exposure import Exposed, has_own_victims
 from .verdict import Plan, conclude, quota_lacks
 from .victims import Claim, take_until, victims_among
 
@@ -60,7 +60,7 @@ def _search_from(claim: Claim, before: Forecast, room: _Made) -> Plan | None:
     victims = room.victims
     if short := list(shortages(ledger, claim.demand)):
         tight = {shortage.account.queue for shortage in short}
-        under = exposed_leaves(claim, before, tight)
+        under = list(Exposed(claim, before).under(tight))
         if not under:
             return None
         anywhere = {s.account.resource for s in short if s.over_all_flavors}
@@ -97,8 +97,8 @@ def _room_for_set(
         for pod in places:
             ledger.occupy(pod)
         return room._replace(places=room.places + places)
-    leaves = exposed_leaves(claim, before, {claim.state.config.root})
-    if not leaves:
+    leaves = Exposed(claim, before)
+    if not any(leaves.under({claim.state.config.root})):
         return None
     anywhere = need._replace(together=None)
     in_groups = []
@@ -114,7 +114,7 @@ def _room_for_set(
 
 
 def _room_for_pods(
-    claim: Claim, room: _Made, need: Need, option: Option, leaves: list[TreeQueue], lacks: Lacks
+    claim: Claim, room: _Made, need: Need, option: Option, leaves: Exposed, lacks: Lacks
 ) -> _Made | None:
     forecast, places, victims = room.forecast.fork(), list(room.places), list(room.victims)
     nodes = CheapestNode(claim, forecast, need, option, leaves, lacks)

@@ -21,7 +21,7 @@ FORMAT = 1
 HEAD_BYTES = 64 + 64 + 20
 _TITLE = b"rota snapshot %d" % FORMAT
 # Made again on loading, so a release may change them.
-_INDEXES = ("journal", "agenda", "deserted", "secret_holders")
+_INDEXES = ("journal", "agenda", "deserted", "secret_holders", "_summaries", "_changed_nodes")
 
 
 def dump_state(state: Cluster, chain: Chain) -> bytes:
