@@ -30,6 +30,8 @@ class WorkloadRow(NamedTuple):
     admitted_ms: int | None  # these two are of the attempt under way, or of the last
     nodes: list[str] | None
     ended: Ending | None
+    account: str | None = None
+    begins_ms: int | None = None  # if it waits for its `notBefore`, or for a retry
 
 
 class Ending(NamedTuple):

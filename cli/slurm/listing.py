@@ -80,7 +80,7 @@ def choose_jobs(rota: Client, jobs: list[Job], options: Options) -> list[Job]:
         (options.words("name"), lambda job: [job.name]),
         (options.words("partition"), lambda job: [job.queue]),
         (options.words("user") or me, lambda job: [job.owner, unix_account(job.owner)[0]]),
-        (options.words("account"), lambda job: [job.label("account")]),
+        (options.words("account"), lambda job: [job.account]),
         (options.words("qos"), lambda job: [job.label("qos", "normal")]),
         (options.words("wckey"), lambda job: [job.label("wckey")]),
         (nodes, lambda job: job.nodes or ()),

@@ -15,7 +15,7 @@ from ...formats.slurm.options import Options
 from ...formats.srun.step import patience_s
 from ..rendering.terminal import note
 from .launch import tell
-from .submission import submit_job, survey_cluster
+from .submission import partition_nodes, submit_job
 
 _QUIET_S = 1.0  # a job that gets its room sooner needs no word about waiting
 _OVER = ("Ended", "NotRunning")
@@ -53,9 +53,9 @@ class NewJob:
 
     async def keys(self, rota: Client) -> dict[str, Any]:
         try:
-            survey = await survey_cluster(rota, self._options, self._name)
+            nodes = await partition_nodes(rota, self._options)
             environment, folder = inherited_environment(note), current_directory()
-            keys = job_keys(self._options, self._name, environment, folder, survey)
+            keys = job_keys(self._options, self._name, environment, folder, nodes)
         except Refused as refusal:
             raise Invalid(f"Unable to allocate resources: {refusal}") from None
         tell(self._program, self._notes)

@@ -13,11 +13,11 @@ from ...formats.slurm.accounting import (
     accounting_items,
     choose_items,
     final_state,
-    parse_moment,
 )
 from ...formats.slurm.display import UNITS
 from ...formats.slurm.flags import FlagTable
 from ...formats.slurm.listed import Job, JobId, gather_arrays, meant_by, parse_job_ids, parse_states
+from ...formats.slurm.moments import parse_moment
 from ...formats.slurm.options import Options, flags_from
 from ..rendering.terminal import plain
 from .listing import (

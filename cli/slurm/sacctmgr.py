@@ -1,4 +1,4 @@
-"""`sacctmgr`, as far as tools use it to check an account. rota has none, so each list is empty."""
+"""`sacctmgr`, as far as tools use it to check an account. rota keeps no list of them."""
 
 from ...events.errors import Invalid
 from ...formats.slurm.flags import FlagTable
@@ -8,7 +8,7 @@ FLAGS = FlagTable(
     "sacctmgr [FLAGS] list|show WHAT",
     "s,associations h,help i,immediate n,noheader p,parsable P,parsable2 Q,quiet r,readonly",
 )
-NO_ACCOUNTS = "rota has no accounts or QOS; `rota get queues` and `rota usage` tell who gets what"
+NO_ACCOUNTS = "rota takes any account and has no QOS; see `rota usage --by account`"
 
 
 def main(arguments: list[str]) -> int:

@@ -9,7 +9,7 @@ from ...events.errors import Refused
 from ...formats.slurm.batch import Submission, as_batch, read_submission
 from ...formats.slurm.flags import BadUsage
 from ..rendering.terminal import note
-from .submission import submit_batch, survey_cluster
+from .submission import partition_nodes, submit_batch
 
 _BAD_USAGE = 255
 
@@ -29,8 +29,8 @@ def main(arguments: list[str]) -> int:
 async def _queue(submission: Submission, environment: dict[str, str]) -> int:
     options = submission.options
     async with connect() as rota:
-        survey = await survey_cluster(rota, options, submission.script.name)
-        batch = as_batch(submission, environment, current_directory(), survey)
+        nodes = await partition_nodes(rota, options)
+        batch = as_batch(submission, environment, current_directory(), nodes)
         for line in submission.notes:
             note(f"sbatch: {line}")
         if "test-only" in options:

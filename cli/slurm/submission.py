@@ -8,18 +8,16 @@ from ...client.client import Client
 from ...client.jobs import Job
 from ...events.errors import Refused
 from ...formats.slurm.batch import Batch
-from ...formats.slurm.job import Survey, partitions_asked
-from ...formats.slurm.nodes import DEFAULT, nodes_of
+from ...formats.slurm.job import partitions_asked
+from ...formats.slurm.nodes import DEFAULT, Node, nodes_of
 from ...formats.slurm.options import Options
-from ...formats.slurm.placement import one_set_for_each_node, required_nodes
+from ...formats.slurm.placement import in_pod_sets, required_nodes
 from ..outcomes import warn_if_hopeless, warn_if_untold
-from ..references import home_namespace
 from ..rendering.terminal import show
 from .cluster import find_nodes
-from .listing import find_jobs, own_name
 
 
-async def survey_cluster(rota: Client, options: Options, default_name: str) -> Survey:
+async def partition_nodes(rota: Client, options: Options) -> list[Node]:
     """As Slurm does, it refuses a job that names a partition or a node which there is not."""
     partition = [*partitions_asked(options), DEFAULT][0]
     nodes, local, queues = await asyncio.gather(
@@ -31,13 +29,7 @@ async def survey_cluster(rota: Client, options: Options, default_name: str) -> S
         raise Refused("NotFound", f"Invalid partition name specified: {partition}")
     if unknown := set(required_nodes(options)) - {node.name for node in nodes}:
         raise Refused("NotFound", f"Invalid node name specified: {min(unknown)}")
-    namesakes: set[int] = set()
-    if "singleton" in (options.words("dependency") or ()):
-        mine = (options.get("job-name", str) or default_name, own_name(rota))
-        home = f"{home_namespace(rota.bus.connection)}/"
-        jobs = (job for job in await find_jobs(rota) if job.subject.startswith(home))
-        namesakes = {job.array or job.id for job in jobs if (job.name, job.owner) == mine}
-    return Survey(nodes_of(queues[0], nodes), sorted(namesakes))
+    return nodes_of(queues[0], nodes)
 
 
 async def submit_batch(rota: Client, batch: Batch) -> Job:
@@ -58,7 +50,7 @@ async def submit_batch(rota: Client, batch: Batch) -> Job:
 
 async def submit_job(rota: Client, workload: dict[str, Any]) -> Job:
     """Slurm's jobs may share a name, and live workloads may not."""
-    workload = one_set_for_each_node(workload)
+    workload = in_pod_sets(workload)
     try:
         job = await rota.submit(workload)
     except Refused as refusal:

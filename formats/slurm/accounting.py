@@ -1,8 +1,7 @@
-"""What sacct can show of a job and of its batch step, and the times that it is asked about."""
+"""What sacct can show of a job and of its batch step."""
 
 import re
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ...events.errors import Invalid
@@ -25,10 +24,6 @@ _BLANK = """
     TRESUsageOutMaxNode TRESUsageOutMaxTask TRESUsageOutMin TRESUsageOutMinNode
     TRESUsageOutMinTask TRESUsageOutTot UserCPU WCKeyID
 """
-_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3_600, "days": 86_400, "weeks": 604_800}
-_HOURS = {"today": 0, "midnight": 0, "noon": 12, "fika": 15, "teatime": 16, "tomorrow": 24}
-_DATES = ("", "%Y-%m-%d", "%m%d", "%m/%d", "%m.%d", "%m%d%y", "%m/%d/%y", "%m.%d.%y")
-_CLOCKS = ("", "%H:%M", "%H:%M:%S", "%I:%M%p", "%I:%M:%S%p")
 
 Value = Callable[[Job], object]
 
@@ -86,7 +81,7 @@ def accounting_items(now_ms: int, unit: str | None) -> list[Item]:
         of_job("UID", 6, lambda job: unix_account(job.owner)[0]),
         of_job("Group", 9, lambda job: unix_account(job.owner)[1]),
         of_job("GID", 6, lambda job: unix_account(job.owner)[2]),
-        both("Account", 10, lambda job: job.label("account")),
+        both("Account", 10, lambda job: job.account or ""),
         of_job("QOS", 10, lambda job: job.label("qos", "normal")),
         of_job("WCKey", 10, lambda job: job.label("wckey")),
         of_job("Comment", 14, lambda job: job.label("comment")),
@@ -179,28 +174,3 @@ def _step_state(job: Job) -> str:
 
 def _step_exit_code(job: Job) -> str:
     return "0:15" if _step_state(job) == "CANCELLED" else job.exit_code
-
-
-def parse_moment(text: str, now_ms: int) -> int:
-    """`2030-01-31T12:00`, `01/31`, `12:00`, `noon` or `now-2days`, in local time."""
-    now = datetime.fromtimestamp(now_ms / 1000)
-    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    word = text.lower()
-    if word in _HOURS:
-        return int((today + timedelta(hours=_HOURS[word])).timestamp() * 1000)
-    if match := re.fullmatch(r"now(?:([-+][0-9]{1,9})([a-z]*))?", word):
-        for unit, seconds in _SECONDS.items():
-            if unit.startswith(match[2] or ""):
-                return max(0, now_ms + 1000 * seconds * int(match[1] or 0))
-    for date, clock in ((date, clock) for date in _DATES for clock in _CLOCKS):
-        for between in "T-" if date and clock else [""]:
-            # What the text leaves out of the date is today's.
-            known = "" if "y" in date.lower() else "%Y " if date else "%Y %m %d "
-            try:
-                found = datetime.strptime(
-                    today.strftime(known) + text, known + date + between + clock
-                )
-                return int(found.timestamp() * 1000)
-            except ValueError:
-                continue
-    raise Invalid(f"{text[:40]!r} is not a time such as 2030-01-31T12:00, 01/31 or now-2days")

@@ -10,7 +10,7 @@ from ...events.errors import Invalid, Refused
 from ...events.quantities import GPU, WHOLE, Amounts, format_amounts
 from .nodes import Node
 from .options import Options, parse_count
-from .placement import Placement, exclude, pin, place, required_nodes
+from .placement import Placement, place, placement_keys, required_nodes
 from .values import Gres, parse_gres, parse_slurm_size
 
 _GPU_FLAGS = ("gpus-per-node", "gpus-per-task", "gpus", "gres")  # of several, the first stands
@@ -40,24 +40,22 @@ class _Shape(NamedTuple):
 
 def allocate(options: Options, nodes: list[Node] | None = None) -> Allocation:
     """Given the `nodes` of its partition, a job is spread over as many as it needs."""
-    if nodes is None:
-        for flag in filter(options.__contains__, ("exclusive", "exclude")):
-            options.pass_over(flag)
     gpus = {flag: asked for flag in _GPU_FLAGS if (asked := _gpus_asked(options, flag))}
     types = [each.type for each in next(iter(gpus.values()), ()) if each.type]
-    placement = place(options, list(dict.fromkeys(types)), nodes)
-    excludes = exclude(options, placement)
-    shape = _choose(_shapes(options, gpus), placement.nodes, must_fit=bool(nodes))
+    placement = place(options, list(dict.fromkeys(types)), nodes or [])
+    shape = _choose(_shapes(options, gpus), placement, must_fit=bool(nodes))
     _note_rounding(options, gpus, shape)
-    pin(options, placement, shape.nodes, surveyed=nodes is not None)
-    if excludes and not required_nodes(options):
-        _keep_to_the_rest(options, placement, shape)
 
-    resources = _whole_nodes(options, shape, placement, surveyed=nodes is not None)
+    resources = shape.resources | _all_the_memory(options, shape, placement)
     others: Counter[str] = Counter()
     for each in _other_gres(options) + _licenses(options, shape.nodes):
         others[each.name] += each.amount
-    pod_set: dict[str, Any] = {"resources": format_amounts(resources) | others, **placement.keys()}
+    pod_set: dict[str, Any] = {"resources": format_amounts(resources) | others}
+    pod_set |= placement_keys(options, placement, shape.nodes)
+    if options.get("exclusive", str):
+        options.pass_over("exclusive", "; a node is shared with all, or with nobody")
+    elif "exclusive" in options:
+        pod_set["exclusive"] = True
     if shape.nodes > 1:
         pod_set |= {"count": shape.nodes, "maxPerNode": 1}
     return Allocation(pod_set, _variables(options, shape))
@@ -111,13 +109,17 @@ def _shape(options: Options, asked: dict[str, int], nodes: int, tasks: int | Non
     return _Shape(nodes, tasks, gpus, {name: each for name, each in amounts.items() if each})
 
 
-def _choose(shapes: Iterator[_Shape], nodes: list[Node], *, must_fit: bool) -> _Shape:
+def _choose(shapes: Iterator[_Shape], placement: Placement, *, must_fit: bool) -> _Shape:
     """The first for which there are nodes. If there are only too few, it waits for more."""
+    nodes, names = placement.nodes, set(placement.named)
+    named = [node for node in nodes if node.name in names]
     kinds = Counter(tuple(node.capacity.items()) for node in nodes)
     samples = {tuple(node.capacity.items()): node for node in nodes}
     first_to_fit = None
     for shape in shapes:
         fitting = sum(count for kind, count in kinds.items() if shape.fits(samples[kind]))
+        if sum(map(shape.fits, named)) < min(len(names), shape.nodes):
+            fitting = 0
         if fitting >= shape.nodes or not must_fit:
             return shape
         first_to_fit = first_to_fit or (shape if fitting else None)
@@ -158,39 +160,16 @@ def _note_rounding(options: Options, gpus: dict[str, list[Gres]], shape: _Shape)
         options.note(first, f"{held}, so the job holds {each * shape.nodes} GPUs and not {asked}")
 
 
-def _keep_to_the_rest(options: Options, placement: Placement, shape: _Shape) -> None:
-    """A workload can name the nodes that it needs, and cannot name those that it shuns."""
-    rest = [node.name for node in placement.nodes if shape.fits(node)]
-    if len(rest) == shape.nodes <= limits.POD_SETS:
-        placement.keep_to(rest)
-    else:
-        options.pass_over("exclude", ", since it leaves a choice of nodes; use --nodelist")
-
-
-def _whole_nodes(
-    options: Options, shape: _Shape, placement: Placement, *, surveyed: bool
-) -> Amounts:
-    """What each node gives, with --exclusive and --mem=0. No job runs on a node without a CPU."""
-    resources = dict(shape.resources)
-    nodes = list(filter(shape.fits, placement.nodes))
-    if surveyed and "exclusive" in options:
-        most = max((node.capacity["cpu"] for node in nodes), default=0)
-        largest = [node for node in nodes if node.capacity["cpu"] == most]
-        if options.get("exclusive", str) or len(largest) < shape.nodes:
-            options.pass_over("exclusive", "; only whole nodes of the largest kind can be had")
-        else:
-            nodes = largest
-            resources |= {name: _least(nodes, name) for name in ("cpu", GPU)}
+def _all_the_memory(options: Options, shape: _Shape, placement: Placement) -> Amounts:
+    """--mem=0 is that of the smallest node that would do."""
     for flag in ("mem", "mem-per-cpu", "mem-per-gpu"):
         if options.get(flag, parse_slurm_size) == 0:
-            resources["memory"] = _least(nodes, "memory")
-            if not nodes:
-                options.pass_over(flag, ": 0 would be all of a node's memory; none is set aside")
-    return {name: amount for name, amount in resources.items() if amount}
-
-
-def _least(nodes: list[Node], resource: str) -> int:
-    return min((node.capacity.get(resource, 0) for node in nodes), default=0)
+            fitting = list(filter(shape.fits, placement.nodes))
+            nodes = [node for node in fitting if node.name in placement.named] or fitting
+            if least := min((node.capacity.get("memory", 0) for node in nodes), default=0):
+                return {"memory": least}
+            options.pass_over(flag, ": 0 would be all of a node's memory; none is set aside")
+    return {}
 
 
 def _other_gres(options: Options) -> list[Gres]:

@@ -9,10 +9,11 @@ from ...events.errors import Invalid
 from ...events.indexes import parse_indexes
 from ..srun.variables import SRUN
 from .flags import BadUsage, is_utf8
-from .job import Survey, job_keys
+from .job import job_keys
 from .job_flags import SBATCH
+from .nodes import Node
 from .options import Options, flags_from, parse_count
-from .placement import one_set_for_each_node
+from .placement import in_pod_sets
 from .script import Script, read_script, started_with, wrap
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Batch(NamedTuple):
         from ...events.workloads import Workload
 
         try:
-            return Workload.parse(one_set_for_each_node(self.keys))
+            return Workload.parse(in_pod_sets(self.keys))
         except Invalid as error:
             raise self.malformed(error) from None
 
@@ -77,18 +78,19 @@ def as_batch(
     submission: Submission,
     environment: Mapping[str, str],
     folder: Path,
-    survey: Survey | None = None,
+    nodes: list[Node] | None = None,
 ) -> Batch:
-    """With a `survey` it is Slurm's sbatch, whose script runs on the first node alone."""
+    """Given its partition's `nodes` it is Slurm's sbatch, whose script runs on the first alone."""
     script, options = submission.script, submission.options
-    keys = job_keys(options, script.name, environment, folder, survey)
-    keys["env"][SRUN] = "steps" if survey else "share"
-    if survey:
+    as_slurm = nodes is not None
+    keys = job_keys(options, script.name, environment, folder, nodes)
+    keys["env"][SRUN] = "steps" if as_slurm else "share"
+    if as_slurm:
         keys["labels"] |= _shown(script, keys["env"], folder)
         if not any(flag in options for flag in _COUNTING_TASKS):
             # Lightning, for one, starts its own processes only where these are not set.
             del keys["env"]["SLURM_NTASKS"], keys["env"]["SLURM_NPROCS"]
-    if "count" in keys and survey:
+    if "count" in keys and as_slurm:
         keys["once"] = True
     elif "count" in keys:
         submission.notes.append(

@@ -4,17 +4,20 @@ import re
 import socket
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...events import limits
+from ...events.clock import wall_clock_ms
 from ...events.errors import Invalid
 from ...events.names import check_name
 from ...events.signals import signal_name
-from ...events.times import format_duration
+from ...events.times import format_duration, format_instant
 from ..names import as_name
 from .allocation import allocate
+from .hostlists import compress_hostlist
 from .nodes import Node
 from .options import Options, parse_integer
+from .placement import excluded_nodes, required_nodes
 from .values import parse_slurm_time
 
 _MILESTONES = {
@@ -25,16 +28,9 @@ _MILESTONES = {
     "afterany": "ended",
 }
 _NAMED = (("SLURM_JOB_ACCOUNT", "account"), ("SLURM_JOB_QOS", "qos"))
-_LABELS = ("comment", "account", "qos", "wckey", "constraint")  # for squeue and sacct to show
+_LABELS = ("comment", "qos", "wckey", "constraint")  # for squeue and sacct to show
 _LIMITS = "ROTA_RLIMIT_"
 _NAME_LENGTH = limits.NAME_LENGTH - 20  # leaves room for a suffix and an index
-
-
-class Survey(NamedTuple):
-    """What the cluster has been asked, for the flags that mean nothing without it."""
-
-    nodes: list[Node]  # of the job's partition
-    namesakes: list[int]  # the submitter's live jobs of the same name, for `singleton`
 
 
 def job_keys(
@@ -42,14 +38,14 @@ def job_keys(
     default_name: str,
     environment: Mapping[str, str],
     folder: Path,
-    survey: Survey | None = None,
+    nodes: list[Node] | None = None,
 ) -> dict[str, Any]:
     """A workload of one pod set, whose keys stand at the top. It lacks only what it is to run.
 
-    `environment` and `folder` are the submitter's.
+    `environment` and `folder` are the submitter's. `nodes` are its partition's, if they are known.
     """
     job_name = options.get("job-name", str) or default_name
-    allocation = allocate(options, survey.nodes if survey else None)
+    allocation = allocate(options, nodes)
     variables = {
         "SLURM_JOB_NAME": job_name,
         "SLURM_SUBMIT_DIR": str(folder),
@@ -65,7 +61,10 @@ def job_keys(
         "requeue": False if "no-requeue" in options else None,
         "held": "hold" in options or None,
         "labels": _labels(options, job_name),
-        "after": _dependencies(options, survey) or None,
+        **(options.get("dependency", lambda text: _dependencies(text, job_name)) or {}),
+        "notBefore": options.get("begin", _moment),
+        "deadline": options.get("deadline", _moment),
+        "account": options.get("account", str),
         "warning": options.get("signal", _warning),
         "notify": _notify(options) if "mail-type" in options else None,
         "image": options.get("container-image", _image),
@@ -112,9 +111,17 @@ def _time_limit(text: str) -> str | None:
     return format_duration(limit_ms) if limit_ms else None
 
 
+def _moment(text: str) -> str:
+    from .moments import parse_moment  # late, since most jobs have no need of it
+
+    return format_instant(parse_moment(text, wall_clock_ms(), ahead=True))
+
+
 def _labels(options: Options, job_name: str) -> dict[str, str]:
     """Many jobs may share a name in Slurm. The label is what finds them all."""
     labels = {"job-name": job_name} | {flag: options.get(flag, str) for flag in _LABELS}
+    labels["nodelist"] = compress_hostlist(required_nodes(options))
+    labels["exclude"] = compress_hostlist(excluded_nodes(options))
     return {key: text[: limits.LABEL_LENGTH] for key, text in labels.items() if text}
 
 
@@ -135,20 +142,15 @@ def _image(text: str) -> str:
     )
 
 
-def _dependencies(options: Options, survey: Survey | None) -> list[dict[str, str]] | None:
-    if "aftercorr:" in (options.get("dependency", str) or ""):
-        options.note("dependency", "aftercorr waits for the whole array, as afterok does")
-    return options.get("dependency", lambda text: _parse_dependencies(text, survey))
-
-
-def _parse_dependencies(text: str, survey: Survey | None) -> list[dict[str, str]]:
-    if "?" in text or "+" in text:
-        raise Invalid("alternatives with ? and delays with + cannot be honoured")
-    after = []
-    for term in text.split(","):
-        if term == "singleton" and survey:
-            after += [{"name": str(id), "state": "ended"} for id in survey.namesakes]
-            continue
+def _dependencies(text: str, job_name: str) -> dict[str, Any]:
+    """The keys `after`, `anyOf` and `singleton`."""
+    terms, any_of = re.split("[,?]", text), "?" in text
+    if any_of and "," in text:
+        raise Invalid("join its parts with , for all of them or with ? for any, and not both")
+    if "+" in text or (any_of and "singleton" in terms):
+        raise Invalid("a delay with +, or singleton as one of several choices, cannot be honoured")
+    after: list[dict[str, object]] = []
+    for term in (term for term in terms if term != "singleton"):
         kind, _, jobs = term.partition(":")
         if re.fullmatch(r"[0-9_:]+", term):  # bare ids
             kind, jobs = "afterany", term
@@ -158,7 +160,10 @@ def _parse_dependencies(text: str, survey: Survey | None) -> list[dict[str, str]
             if not job:
                 raise Invalid(f"{term[:60]!r} lacks a job's id; did an earlier sbatch fail?")
             after.append({"name": check_name(job.removesuffix("_*")), "state": _MILESTONES[kind]})
-    return after
+            if kind == "aftercorr":
+                after[-1]["each"] = True
+    singleton = job_name[: limits.LABEL_LENGTH] if "singleton" in terms else None
+    return {"after": after or None, "anyOf": any_of or None, "singleton": singleton}
 
 
 def exported(options: Options, environment: Mapping[str, str]) -> dict[str, str]:

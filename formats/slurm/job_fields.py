@@ -5,6 +5,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from pathlib import PurePosixPath
 
+from ...events.times import parse_instant
 from .columns import Field, Fields, constants
 from .display import (
     CLUSTER,
@@ -21,7 +22,17 @@ from .listed import STATES, Job
 
 # Those that need a job's `spec`, by their titles.
 NEED_SPEC = frozenset(
-    ["COMMAND", "DEPENDENCY", "REQ_NODES", "REQUEUE", "STDERR", "STDOUT", "WORK_DIR"]
+    [
+        "COMMAND",
+        "DEADLINE",
+        "DEPENDENCY",
+        "OVER_SUBSCRIBE",
+        "REQ_NODES",
+        "REQUEUE",
+        "STDERR",
+        "STDOUT",
+        "WORK_DIR",
+    ]
 )
 _KINDS = {"started": "after", "succeeded": "afterok", "failed": "afternotok", "ended": "afterany"}
 _HELD_LAST = -(2**32)
@@ -81,22 +92,29 @@ def job_fields(now_ms: int) -> Fields:
         Field("L timeleft", "TIME_LEFT", time_left, lambda job: job.due_ms or _NEVER, is_cut=False),
         Field("pendingtime", "PENDING_TIME", waited_s),
         Field("V submittime", "SUBMIT_TIME", lambda job: moment(job.submitted_ms)),
-        Field("eligibletime", "ELIGIBLE_TIME", lambda job: moment(job.submitted_ms)),
-        Field("S starttime", "START_TIME", lambda job: moment(job.admitted_ms, "N/A")),
+        Field(
+            "eligibletime", "ELIGIBLE_TIME", lambda job: moment(job.begins_ms or job.submitted_ms)
+        ),
+        Field(
+            "S starttime", "START_TIME", lambda job: moment(job.admitted_ms or job.begins_ms, "N/A")
+        ),
+        Field("deadline", "DEADLINE", deadline),
         Field("e endtime", "END_TIME", _end_time),
         Field("Q prioritylong", "PRIORITY", attrgetter("priority"), _precedence),
         Field("p priority", "PRIORITY", lambda job: f"{job.priority / 2**32:.14f}", _precedence),
         Field("y nice", "NICE", lambda job: -job.priority),
         Field("exit_code", "EXIT_CODE", _wait_status),
         Field("restartcnt", "RESTART_COUNT", attrgetter("restarts")),
-        Field("a account", "ACCOUNT", label("account")),
+        Field("a account", "ACCOUNT", lambda job: job.account or NULL),
         Field("q qos", "QOS", label("qos", "normal")),
         Field("k comment", "COMMENT", label("comment")),
         Field("w wckey", "WCKEY", label("wckey")),
         Field("f feature", "FEATURES", label("constraint")),
         Field("o command", "COMMAND", command),
         Field("E dependency", "DEPENDENCY", dependencies),
-        Field("n reqnodes", "REQ_NODES", required_node),
+        Field("n reqnodes", "REQ_NODES", required_nodes),
+        Field("x excnodes", "EXC_NODES", label("exclude", "")),
+        Field("h oversubscribe", "OVER_SUBSCRIBE", oversubscribe),
         Field("requeue", "REQUEUE", lambda job: int(job.spec.get("requeue", True))),
         Field("Z workdir", "WORK_DIR", lambda job: job.pod_set.get("workdir", NULL)),
         Field("stdout", "STDOUT", lambda job: file_of(job, "output")),
@@ -105,8 +123,6 @@ def job_fields(now_ms: int) -> Fields:
             {
                 "cluster": ("CLUSTER", CLUSTER),
                 "d mintmpdisk": ("MIN_TMP_DISK", "0"),
-                "deadline": ("DEADLINE", "N/A"),
-                "h oversubscribe": ("OVER_SUBSCRIBE", "OK"),
                 "H sockets": ("SOCKETS_PER_NODE", "*"),
                 "I cores": ("CORES_PER_SOCKET", "*"),
                 "J threads": ("THREADS_PER_CORE", "*"),
@@ -116,7 +132,6 @@ def job_fields(now_ms: int) -> Fields:
                 "tres-per-task": ("TRES_PER_TASK", "N/A"),
                 "v reservation": ("RESERVATION", NULL),
                 "W licenses": ("LICENSES", NULL),
-                "x excnodes": ("EXC_NODES", ""),
                 "X corespec": ("CORE_SPEC", "N/A"),
                 "Y schednodes": ("SCHEDNODES", NULL),
                 "z sct": ("S:C:T", "*:*:*"),
@@ -130,7 +145,7 @@ def array_task(job: Job) -> str:
 
 
 def _nodes_or_reason(job: Job) -> str:
-    if job.phase == "Pending" or job.state in ("FAILED", "TIMEOUT", "OUT_OF_MEMORY"):
+    if job.phase == "Pending" or job.state in ("FAILED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLINE"):
         return f"({job.why})"
     return job.node_list
 
@@ -171,13 +186,29 @@ def command(job: Job) -> str:
     return job.label("script") or " ".join(job.pod_set.get("command", ())) or NULL
 
 
-def required_node(job: Job) -> str:
-    return str(job.pod_set.get("nodeSelector", {}).get("node", ""))
+def required_nodes(job: Job) -> str:
+    return job.label("nodelist") or str(job.pod_set.get("nodeSelector", {}).get("node", ""))
+
+
+def oversubscribe(job: Job) -> str:
+    return "NO" if job.pod_set.get("exclusive") else "OK"
+
+
+def deadline(job: Job) -> str:
+    return moment(parse_instant(job.spec["deadline"])) if "deadline" in job.spec else "N/A"
 
 
 def dependencies(job: Job) -> str:
-    after = job.spec.get("after", ()) if job.reason == "Dependency" else ()
-    return ",".join(f"{_KINDS[each['state']]}:{each['id']}(unfulfilled)" for each in after) or NULL
+    spec = job.spec if job.reason == "Dependency" else {}
+    terms = [
+        f"aftercorr:{each['id']}_*"
+        if "members" in each
+        else f"{_KINDS[each['state']]}:{each['id']}"
+        for each in spec.get("after", ())
+    ]
+    terms += ["singleton"] * ("singleton" in spec)
+    between = "?" if spec.get("anyOf") else ","
+    return between.join(f"{term}(unfulfilled)" for term in terms) or NULL
 
 
 def file_of(job: Job, stream: str) -> str:

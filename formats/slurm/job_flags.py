@@ -8,14 +8,14 @@ HONOURED = """
     J,job-name= L,licenses= mem= mem-per-cpu= mem-per-gpu= mincpus= nice? F,nodefile= w,nodelist=
     N,nodes= n,ntasks= ntasks-per-gpu= ntasks-per-node= O,overcommit p,partition= priority= Q,quiet
     signal= t,time= tres-per-task= wckey=
-    mail-type= mail-user=
+    mail-type= mail-user= A,account= b,begin= deadline=
 """
 # The job does the same work without these.
 PASSED_OVER = """
-    A,account= acctg-freq= cluster-constraint= consolidate-segments container-entrypoint
+    acctg-freq= cluster-constraint= consolidate-segments container-entrypoint
     container-env= container-mount-home container-mounts= container-name= container-readonly
     container-remap-root container-workdir= container-writable contiguous S,core-spec=
-    cores-per-socket= cpu-freq= cpus-per-tres= deadline= delay-boot= m,distribution= extra=
+    cores-per-socket= cpu-freq= cpus-per-tres= delay-boot= m,distribution= extra=
     B,extra-node-info= gpu-bind= gpu-freq= gpus-per-socket= gres-flags= hint=
     mcs-label= mem-bind= mem-update= network= no-container-entrypoint no-container-mount-home
     no-container-remap-root k,no-kill? ntasks-per-core= ntasks-per-socket= oom-kill-step?
@@ -23,9 +23,9 @@ PASSED_OVER = """
     segment= share sockets-per-node= spread-job spread-segments stepmgr switches= thread-spec=
     threads-per-core= time-min= tmp= tres-bind= use-min-nodes v,verbose wait-all-nodes=
 """
-# Without these it would run too soon, as someone else, or on other input.
+# Without these it would run as someone else, or on other input.
 REFUSED = """
-    bb= bbf= b,begin= container= container-id= container-save= container-type= context= external
+    bb= bbf= container= container-id= container-save= container-type= context= external
     gid= ntasks-per-tres= uid=
 """
 ALIASES = {

@@ -21,10 +21,10 @@ STATES = {
     "NODE_FAIL": "NF",
     "PREEMPTED": "PR",
     "OUT_OF_MEMORY": "OOM",
+    "DEADLINE": "DL",
     # No job of rota's is ever in these, but scripts ask for them.
     "BOOT_FAIL": "BF",
     "CONFIGURING": "CF",
-    "DEADLINE": "DL",
     "REQUEUED": "RQ",
     "REQUEUE_FED": "RF",
     "REQUEUE_HOLD": "RH",
@@ -49,6 +49,7 @@ _BY_PHASE = {
 }
 _FAILURES = {
     "TimeLimit": "TIMEOUT",
+    "Deadline": "DEADLINE",
     "Lost": "NODE_FAIL",
     "Preempted": "PREEMPTED",
     "Drained": "PREEMPTED",
@@ -57,6 +58,7 @@ _REASONS: dict[str | None, str] = {
     "Backoff": "BeginTime",
     "Behind": "Priority",
     "Budget": "AssocGrpBillingMinutes",
+    "Deadline": "DeadLine",
     "Dependency": "Dependency",
     "Error": "NonZeroExitCode",
     "Forbidden": "AccountNotAllowed",
@@ -67,6 +69,7 @@ _REASONS: dict[str | None, str] = {
     "NoLeafQueue": "PartitionInactive",
     "NoQueue": "PartitionInactive",
     "Nodes": "Resources",
+    "NotBefore": "BeginTime",
     "Preempting": "Resources",
     "Quota": "QOSResourceLimit",
     "TimeLimit": "TimeLimit",

@@ -20,6 +20,7 @@ class Node(NamedTuple):
     used: Amounts
     state: str  # as sinfo's %T
     reason: str | None
+    taints: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, status: Document) -> "Node":
@@ -37,8 +38,9 @@ class Node(NamedTuple):
         else:
             state = "idle"
         reason = status["reason"] or ("Not responding" if state == "down*" else None)
+        name, flavor, labels = status["name"], status["flavor"], status["labels"]
         return cls(
-            status["name"], status["flavor"], status["labels"], capacity, used, state, reason
+            name, flavor, labels, capacity, used, state, reason, (*status.get("taints", ()),)
         )
 
     @property

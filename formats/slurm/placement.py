@@ -1,12 +1,12 @@
-"""Which nodes a job may have: --nodelist, --exclude, --constraint, and the type of its GPUs."""
+"""Which nodes a job may have: --nodelist, --exclude, --constraint, and the type of its GPUs.
 
-import re
-from dataclasses import dataclass, field
+Most jobs have none of these, so what they need is loaded late.
+"""
+
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...events import limits
-from ...events.errors import Invalid
+from ...events.errors import Refused
 from ...events.names import check_name
 from ..files import decode, read_bytes
 from .hostlists import expand_hostlist
@@ -14,98 +14,118 @@ from .nodes import Node
 from .options import Options
 
 _NODE = "node"  # the label that holds a node's name
+_PARTS = "parts"  # no key of a workload: `in_pod_sets` takes it out
 
 
-@dataclass(slots=True)
-class Placement:
+class Placement(NamedTuple):
     nodes: list[Node]  # of its partition, that are left to it
+    named: list[str]  # those that it must have
     flavors: list[str]
-    labels: dict[str, str] = field(default_factory=dict)
-
-    def keys(self) -> dict[str, Any]:
-        keys = {"flavors": self.flavors, "nodeSelector": self.labels}
-        return {key: value for key, value in keys.items() if value}
-
-    def keep_to(self, names: list[str]) -> None:
-        """Several are left for `one_set_for_each_node`."""
-        self.labels[_NODE] = ",".join(names)
-        self.nodes = [node for node in self.nodes if node.name in names]
+    where: str = ""  # but for the named
+    tolerations: tuple[str, ...] = ()
 
 
 def required_nodes(options: Options) -> list[str]:
-    def read(text: str) -> list[str]:
-        listed = decode(read_bytes(Path(text)), text) if "/" in text else text
-        return list(map(check_name, dict.fromkeys(expand_hostlist(listed))))
-
-    in_file = options.get("nodefile", lambda path: read(str(Path(path).absolute())))
-    return options.get("nodelist", read) or in_file or []
+    in_file = options.get("nodefile", lambda path: _hosts(str(Path(path).absolute())))
+    return options.get("nodelist", _hosts) or in_file or []
 
 
-def place(options: Options, gpu_types: list[str], nodes: list[Node] | None) -> Placement:
-    """By what kind of node it asks for. `nodes` is None where the cluster has not been asked."""
-    placement = Placement(nodes or [], gpu_types)
-    if (text := options.get("constraint", str)) and not _constrain(placement, text):
-        unknown = ": no node has such a flavor, or such a label that is `true`"
-        options.pass_over("constraint", "" if nodes is None else unknown)
-    placement.nodes = [
-        node
-        for node in placement.nodes
-        if node.flavor in (placement.flavors or [node.flavor])
-        and placement.labels.items() <= node.labels.items()
-    ]
+def excluded_nodes(options: Options) -> list[str]:
+    return options.get("exclude", _hosts) or []
+
+
+def _hosts(text: str) -> list[str]:
+    listed = decode(read_bytes(Path(text)), text) if "/" in text else text
+    return list(map(check_name, dict.fromkeys(expand_hostlist(listed))))
+
+
+def place(options: Options, gpu_types: list[str], nodes: list[Node]) -> Placement:
+    """`nodes` are its partition's, if the cluster has been asked."""
+    of_its_type = [node for node in nodes if node.flavor in (gpu_types or [node.flavor])]
+    placement = Placement(of_its_type, required_nodes(options), gpu_types)
+    if "constraint" in options or "exclude" in options or any(node.taints for node in nodes):
+        return _narrowed(options, placement)
     return placement
 
 
-def _constrain(placement: Placement, text: str) -> bool:
-    """`a100|h100` is a choice of flavors, and `a100&ib` adds a label. False for anything else."""
-    known = {node.flavor for node in placement.nodes}
-    features = {feature for node in placement.nodes for feature in node.features}
-    flavors, labels = placement.flavors, {}
-    for term in re.split("[&,]", text):
-        if "|" in term and term != text and not re.fullmatch(r"\(.*\)", term):
-            return False  # Slurm reads `a|b&c` from the left
-        choices = term.strip("()[]").split("|")
-        if known.intersection(choices) and not (features - known).intersection(choices):
-            flavors = [each for each in choices if each in known and each in (flavors or known)]
-            if not flavors:
-                raise Invalid(f"--constraint: no node is both {text[:60]} and of the GPUs' type")
-        elif len(choices) == 1 and choices[0] in features:
-            labels[choices[0]] = "true"
-        else:
-            return False
-    placement.flavors, placement.labels = flavors, labels
-    return True
+def _narrowed(options: Options, placement: Placement) -> Placement:
+    """Slurm has no taints, so a job tolerates those whose keys it names as features."""
+    from ...events.expressions import FLAVOR_LABEL, among, joined, parse_expression
+    from ...events.taints import untolerated
+    from .features import Constraint, parse_constraint
+
+    constraint = Constraint("", [])
+    if "*" in (options.get("constraint", str) or ""):
+        options.pass_over("constraint", ", since it counts nodes")
+    else:
+        constraint = options.get("constraint", parse_constraint) or constraint
+    excluded = excluded_nodes(options)
+    if both := set(excluded).intersection(placement.named):
+        raise Refused("NeverFits", f"{min(both)} is excluded, and a node that the job must have")
+    shunned = among(_NODE, excluded, negated=True) if excluded else ""
+    where = joined("and", [constraint.where, shunned])
+
+    def suits(node: Node) -> bool:
+        labels = node.labels | {_NODE: node.name, FLAVOR_LABEL: node.flavor}
+        matches = not where or parse_expression(where).holds(labels)
+        return matches and not untolerated(node.taints, constraint.features)
+
+    left = list(filter(suits, placement.nodes))
+    known = {feature for node in placement.nodes for feature in node.features}
+    if placement.nodes and not left and (unknown := set(constraint.features) - known):
+        raise Refused(
+            "NotFound", f"Invalid feature specification: it may use no node with {min(unknown)}"
+        )
+    return placement._replace(nodes=left, where=where, tolerations=tuple(constraint.features))
 
 
-def exclude(options: Options, placement: Placement) -> bool:
-    """Whether any of its nodes is now left out."""
-    names = set(options.get("exclude", expand_hostlist) or ())
-    before = len(placement.nodes)
-    placement.nodes = [node for node in placement.nodes if node.name not in names]
-    return len(placement.nodes) < before
+def placement_keys(options: Options, placement: Placement, count: int) -> dict[str, Any]:
+    """For the pod set of a job of `count` nodes."""
+    flavors = {node.flavor for node in placement.nodes}
+    in_brackets = "[" in (options.get("constraint", str) or "")
+    if in_brackets and count > 1 and not flavors.issuperset(placement.tolerations):
+        options.pass_over("constraint", " for its [ ]: each node may have any of those features")
+    keys: dict[str, Any] = {
+        "flavors": placement.flavors,
+        "where": placement.where,
+        "tolerations": list(placement.tolerations),
+    }
+    if placement.named:
+        parts = _parts(placement, count, by_size="exclusive" in options)
+        keys |= {_PARTS: parts} if len(parts) > 1 else {"where": parts[0]["where"]}
+    return {key: value for key, value in keys.items() if value}
 
 
-def pin(options: Options, placement: Placement, count: int, *, surveyed: bool) -> None:
-    """Keep a job of `count` nodes to those that it names."""
-    if names := required_nodes(options):
-        flag = "nodelist" if "nodelist" in options else "nodefile"
-        if len(names) == count == 1 or (surveyed and count <= min(len(names), limits.POD_SETS)):
-            placement.keep_to(names[:count])
-        else:
-            options.pass_over(flag, f" for {count} nodes, of which it names {len(names)}")
+def _parts(placement: Placement, count: int, *, by_size: bool) -> list[dict[str, Any]]:
+    """A pod set takes one kind of node. So each kind that is named has one, as have any others."""
+    from ...events.expressions import among, joined
+
+    def part(name: str, count: int, names: list[str], negated: bool = False) -> dict[str, Any]:
+        where = joined("and", [placement.where, among(_NODE, names, negated=negated)])
+        return {"name": name, "count": count, "where": where}
+
+    named = placement.named
+    if count < len(named):
+        return [part("named", count, named)]
+    kind_of = {
+        node.name: (node.flavor, by_size and (node.cpus, node.capacity.get("gpu", 0)))
+        for node in placement.nodes
+    }
+    kinds: dict[object, list[str]] = {}
+    for name in named:
+        kinds.setdefault(kind_of.get(name), []).append(name)
+    parts = [part(names[0], len(names), names) for names in kinds.values()]
+    if count > len(named):
+        parts.append(part("other-nodes", count - len(named), named, negated=True))
+    return parts
 
 
-def one_set_for_each_node(workload: dict[str, Any]) -> dict[str, Any]:
-    """A selector holds one name, so a job that names several nodes needs a pod set for each."""
-    names = workload.get("nodeSelector", {}).get(_NODE, "").split(",")
-    if len(names) == 1:
+def in_pod_sets(workload: dict[str, Any]) -> dict[str, Any]:
+    """With a pod set for each of its parts, if it has any."""
+    if _PARTS not in workload:
         return workload
-    from ...events.workloads import PodSet  # slow to load, and seldom needed
+    from ...events.workloads import PodSet
 
     shared = {key: workload[key] for key in workload.keys() & PodSet.known_keys - {"name"}}
-    rest = {key: value for key, value in workload.items() if key not in shared}
-    pod_sets = [
-        shared | {"name": name, "count": 1, "nodeSelector": shared["nodeSelector"] | {_NODE: name}}
-        for name in names
-    ]
-    return rest | {"podSets": pod_sets}
+    rest = {key: value for key, value in workload.items() if key not in shared and key != _PARTS}
+    return rest | {"podSets": [shared | part for part in workload[_PARTS]]}

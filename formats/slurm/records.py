@@ -22,13 +22,14 @@ def job_record(job: Job, now_ms: int) -> list[str]:
     if job.array:
         array = f" ArrayJobId={job.array} ArrayTaskId={job_fields.array_task(job)}"
         array += f" ArrayTaskThrottle={job.max_running}" if job.max_running else ""
-    eligible = moment(None if job.reason in ("Held", "Dependency") else job.submitted_ms)
+    is_barred = job.reason in ("Held", "Dependency")
+    eligible = moment(job.begins_ms or (None if is_barred else job.submitted_ms))
     gres, comment = job_fields.gres_of_each_node(job), job.label("comment")
     is_batch = job.pod_set.get("hasScript") or job.pod_set.get("command")
     lines = [
         f"JobId={job.raw_id}{array} JobName={job.name}",
         f"UserId={job.owner}({uid}) GroupId={group}({gid}) MCS_label=N/A",
-        f"Priority={job.priority} Nice={-job.priority} Account={job.label('account', NULL)} "
+        f"Priority={job.priority} Nice={-job.priority} Account={job.account or NULL} "
         f"QOS={job.label('qos', 'normal')}",
         f"JobState={job.state} Reason={job.why} Dependency={job_fields.dependencies(job)}",
         f"Requeue={job.spec.get('requeue', True):d} Restarts={job.restarts} "
@@ -37,10 +38,12 @@ def job_record(job: Job, now_ms: int) -> list[str]:
         "TimeMin=N/A",
         f"SubmitTime={moment(job.submitted_ms)} EligibleTime={eligible}",
         f"AccrueTime={eligible}",
-        f"StartTime={moment(job.admitted_ms)} EndTime={moment(job.due_ms)} Deadline=N/A",
+        f"StartTime={moment(job.admitted_ms or job.begins_ms)} EndTime={moment(job.due_ms)} "
+        f"Deadline={job_fields.deadline(job)}",
         "SuspendTime=None SecsPreSuspend=0",
         f"Partition={job.queue or NULL}",
-        f"ReqNodeList={job_fields.required_node(job) or NULL} ExcNodeList={NULL}",
+        f"ReqNodeList={job_fields.required_nodes(job) or NULL} "
+        f"ExcNodeList={job.label('exclude', NULL)}",
         f"NodeList={job.node_list}",
         f"BatchHost={job.nodes[0]}" if job.nodes else "",
         f"NumNodes={job.node_count} NumCPUs={job.cpus} NumTasks={job.tasks} "
@@ -50,7 +53,8 @@ def job_record(job: Job, now_ms: int) -> list[str]:
         f"MinCPUsNode={job_fields.least_cpus(job)} MinMemoryNode={job_fields.least_memory(job)} "
         "MinTmpDiskNode=0",
         f"Features={job.label('constraint', NULL)} DelayBoot=00:00:00",
-        f"OverSubscribe=OK Contiguous=0 Licenses={NULL} Network={NULL}",
+        f"OverSubscribe={job_fields.oversubscribe(job)} Contiguous=0 Licenses={NULL} "
+        f"Network={NULL}",
         f"Command={job_fields.command(job)}",
         f"WorkDir={job.pod_set.get('workdir', NULL)}",
         comment and f"Comment={comment} ",

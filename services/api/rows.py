@@ -50,6 +50,8 @@ def live_rows(
                 workload.admitted_ms if places else None,
                 list(dict.fromkeys(each.node for each in places if each.node)) if places else None,
                 None,
+                spec.account,
+                workload.backoff_until_ms,
             )
         )
     return rows
@@ -81,6 +83,7 @@ async def ended_rows(
             ended.admitted_ms,
             list(ended.nodes or ()),
             Ending(ended.ended_ms, ended.exit_code, ended.message, ended.used),
+            ended.account,
         )
         for ended in workloads
     ]

@@ -215,14 +215,12 @@ def test_gpus_that_do_not_divide_among_the_nodes_get_a_note(flags):
 
 
 def test_whatever_is_not_honoured_is_named(write):
-    script = "#!/bin/sh\n#SBATCH --tmp=1G --exclusive\n #SBATCH -c2\ntrue\n#SBATCH -c4\n"
-    notes = read_batch(["-C", "intel", "--mem=0", write(script)], {}, Path("/")).notes
+    script = "#!/bin/sh\n#SBATCH --tmp=1G\n #SBATCH -c2\ntrue\n#SBATCH -c4\n"
+    notes = read_batch(["--mem=0", write(script)], {}, Path("/")).notes
     assert notes == [
         "f:3: an indented #SBATCH is only a comment, as in Slurm",
         "f:5: an #SBATCH after the first command is only a comment, as in Slurm",
         "f:2: --tmp: not honoured",
-        "f:2: --exclusive: not honoured",
-        "--constraint: not honoured",
         "--mem: not honoured: 0 would be all of a node's memory; none is set aside",
     ]
 
@@ -261,9 +259,9 @@ def test_of_two_flags_that_disagree_on_gpus_the_one_passed_over_is_named():
         ("-N1 -n8 --ntasks-per-node=4", "--ntasks: 8 tasks at 4 a node need 2 nodes"),
         ("--gres=gpu:-1", "--gres: 'gpu:-1' is not a resource"),
         ("--array=0-999999999", "--array: an array has at most"),
-        ("--begin=now+1hour", "--begin: cannot be honoured"),
-        ("-d singleton", "--dependency: 'singleton' cannot be honoured"),
-        ("-d afterok:1?afterok:2", "--dependency: alternatives"),
+        ("--begin=soon", "--begin: 'soon' is not a time"),
+        ("-d singleton?afterok:1", "--dependency: a delay with +, or singleton"),
+        ("-d afterok:1?afterok:2,afterok:3", "--dependency: join its parts"),
         ("-d afterok:", "--dependency: 'afterok:' lacks a job's id"),
         ("hetjob", "hetjob cannot be honoured"),
     ],

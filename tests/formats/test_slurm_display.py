@@ -3,9 +3,9 @@ from datetime import datetime
 import pytest
 
 from rota.events.errors import Invalid
-from rota.formats.slurm.accounting import parse_moment
 from rota.formats.slurm.display import cpu_time, short_duration, size
 from rota.formats.slurm.listed import parse_job_ids
+from rota.formats.slurm.moments import parse_moment
 
 NOW = datetime(2032, 3, 10, 9, 30)
 
@@ -27,6 +27,21 @@ NOW = datetime(2032, 3, 10, 9, 30)
 def test_sacct_reads_times_as_slurm_does(text, moment):
     now_ms = int(NOW.timestamp() * 1000)
     assert parse_moment(text, now_ms) == datetime.fromisoformat(moment).timestamp() * 1000
+
+
+@pytest.mark.parametrize(
+    ("text", "moment"),
+    [
+        ("4:00 PM", "2032-03-10 16:00"),
+        ("9am", "2032-03-11 09:00"),
+        ("midnight", "2032-03-11"),
+        ("01/31", "2033-01-31"),
+        ("2030-01-31", "2030-01-31"),
+    ],
+)
+def test_a_start_time_that_leaves_out_its_day_or_year_is_the_next_to_come(text, moment):
+    found_ms = parse_moment(text, int(NOW.timestamp() * 1000), ahead=True)
+    assert found_ms == datetime.fromisoformat(moment).timestamp() * 1000
 
 
 def test_durations_and_sizes_are_printed_as_slurm_does():
