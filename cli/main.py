@@ -69,6 +69,7 @@ COMMANDS = {
     "access": Command("access", "app", "Add, list or revoke credentials."),
     "simulate": Command("simulate", "simulate", "Run scenarios or a trace on a virtual clock."),
     "whatif": Command("whatif", "whatif", "Replay the cluster's history under another config."),
+    "tune": Command("tune", "tune", "Say which change of policy would have cut waits most."),
     "schema": Command("schema", "schema", "Print JSON Schemas and an AsyncAPI document."),
 }
 

@@ -74,11 +74,11 @@ def _row(queue: str, side: str, figures: dict[str, Any]) -> list[str]:
         side,
         *(f"{figures[key]:,}" for key in ("queued", "ended", "preemptions")),
         *(f"{figures['utilization'][resource]:.1%}" for resource in ("cpu", "gpu")),
-        *(_rounded(figures[key]) for key in ("meanWaitSeconds", "p95WaitSeconds")),
+        *(rounded_wait(figures[key]) for key in ("meanWaitSeconds", "p95WaitSeconds")),
     ]
 
 
-def _rounded(seconds: float) -> str:
+def rounded_wait(seconds: float) -> str:
     unit_ms = 60_000 if seconds >= 3_600 else 1_000 if seconds >= 1 else 1
     return format_duration(round(seconds * 1000 / unit_ms) * unit_ms)
 

@@ -1,6 +1,6 @@
 """What came from outside the deciders, and how it is put to them again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, assert_never
 
 from ...events import facts, requests
@@ -84,12 +84,12 @@ class Amendment(NamedTuple):
 class Inputs:
     """Workloads keep their ids, so a name that is still in use this time is no obstacle."""
 
-    def __init__(self, state: Cluster, amendment: Amendment) -> None:
+    def __init__(self, state: Cluster, amend: Callable[[Config], Config]) -> None:
         self.refused: list[tuple[str, str]] = []
         """Each workload that could not have been submitted, and why."""
-        self._amendment = amendment
+        self._amend = amend
         self._config_then = state.config
-        reconfigure(state, amendment.over(state.config), state.time_ms)
+        reconfigure(state, amend(state.config), state.time_ms)
 
     def put(self, draft: Draft, inputs: Sequence[facts.Fact]) -> None:
         for fact in inputs:
@@ -108,7 +108,7 @@ class Inputs:
     def _configure(self, draft: Draft, fact: facts.Fact, config: Config) -> None:
         self._config_then = config
         draft.facts.append(fact)  # for observers
-        reconfigure(draft.state, self._amendment.over(config), draft.now_ms)
+        reconfigure(draft.state, self._amend(config), draft.now_ms)
 
     def _submit(self, draft: Draft, fact: facts.Queued) -> None:
         state, namespace, caller = draft.state, fact.subject.partition("/")[0], _asker(fact)

@@ -11,6 +11,7 @@ from ...events.facts import Fact, Queued, Released
 from ...events.manifests import AnyManifest
 from ...events.subjects import Writer
 from ...events.times import format_instant
+from ...projections.cluster.config import Config
 from ...projections.cluster.fold import fold
 from ...projections.cluster.state import Cluster
 from ...services.runtime.chain import Chain
@@ -79,6 +80,21 @@ class Recording:
             return since_ms
         return now_ms if any(isinstance(fact, Queued) for fact in commit.facts) else None
 
+    @property
+    def config(self) -> Config:
+        """The latest."""
+        return self._state.config
+
+    @property
+    def period_ms(self) -> tuple[int, int]:
+        return self._recorded().start_ms, self._now_ms
+
+    def _recorded(self) -> Timeline:
+        if self._timeline is None:
+            since = f" since {format_instant(self._since_ms)}" if self._since_ms else ""
+            raise Invalid(f"there is nothing to replay: no workload has come or gone{since}")
+        return self._timeline
+
     def replay(
         self,
         manifests: Sequence[AnyManifest],
@@ -86,12 +102,20 @@ class Recording:
         observers: Sequence[Observer] = (),
     ) -> Comparison:
         """`advance` is told how many of the arrivals have been played."""
-        amendment, recorded = Amendment.of(self._state, manifests), self._timeline
-        if recorded is None:
-            since = f" since {format_instant(self._since_ms)}" if self._since_ms else ""
-            raise Invalid(f"there is nothing to replay: no workload has come or gone{since}")
+        amendment = Amendment.of(self._state, manifests)
+        comparison = self.replay_under(amendment.over, advance, observers)
+        return comparison._replace(changed=amendment.changed)
+
+    def replay_under(
+        self,
+        amend: Callable[[Config], Config],
+        advance: Callable[[int], object],
+        observers: Sequence[Observer],
+    ) -> Comparison:
+        """`amend` says what stands in for each config that the cluster has had."""
+        recorded = self._recorded()
         state, _ = load_state(self._start)
-        inputs = Inputs(state, amendment)
+        inputs = Inputs(state, amend)
         replayed = Timeline(state, recorded.start_ms)
         stage = Reenactment(state, recorded.start_ms, self._runs, [replayed.observe, *observers])
         for done, (time_ms, position, facts, after) in enumerate(self.arrivals):
@@ -109,7 +133,7 @@ class Recording:
         stage.come_to_rest()
         recorded.close(self._now_ms)
         replayed.close(self._now_ms)
-        return Comparison(recorded, replayed, amendment.changed, inputs.refused, len(stage.guessed))
+        return Comparison(recorded, replayed, [], inputs.refused, len(stage.guessed))
 
 
 def _wait_until(stage: Reenactment, time_ms: int) -> None:
