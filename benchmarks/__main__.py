@@ -28,7 +28,16 @@ ROWS = (
     *("decisions", "large", "scaling", "idle", "replay", "commands", "squeue", "telemetry"),
 )
 # Minutes each, so only when named.
-LONG_ROWS = ("restart", "upgrade", "retention", "history", "dashboard", "limits", "flood")
+LONG_ROWS = (
+    "estimates",
+    "restart",
+    "upgrade",
+    "retention",
+    "history",
+    "dashboard",
+    "limits",
+    "flood",
+)
 _PATIENCE_S = 1_200  # for one row
 
 

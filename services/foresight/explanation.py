@@ -21,6 +21,7 @@ from .advice import advise
 from .documents import Documents
 from .estimate import TOO_MUCH, estimate, from_now
 from .lacks import LISTED, holders_of, lacks_of
+from .run_times import likely_start_ms
 
 _STRANGER = "a workload of another namespace"
 _CLAIMANT = re.compile(r"(?<=preempted for )([^/ ]+)/\S+")
@@ -43,7 +44,8 @@ def explain_live(
 ) -> Iterator[Document]:
     """Ever fuller answers, so that whoever cannot wait for the last has one.
 
-    Half of `cpu_s` is for the estimate, and half for advice. The state is left as it was.
+    Half of `cpu_s` is for the estimate, and half for advice. The likely start comes last, and may
+    take a quarter more. The state is left as it was.
     """
     if isinstance(target, Workload):
         yield from _explain_workload(state, now_ms, target, namespace, cpu_s, asked_about=target)
@@ -72,15 +74,23 @@ def _explain_workload(
         yield document
         return
     document["place"] = _place(state, target) if target.leaf is None else None
-    yield document | {"start": {"at": None, "message": TOO_MUCH}}
+    yield document | {"start": {"at": None, "likelyAt": None, "message": TOO_MUCH}}
 
     start_ms, message, before_ms = estimate(state, now_ms, target, namespace, cpu_s / 2)
-    document["start"] = {"at": start_ms and format_instant(start_ms), "message": message}
+    start = {"at": start_ms and format_instant(start_ms), "likelyAt": None, "message": message}
+    document["start"] = start
     yield document
     if target.leaf is None and (before_ms is None or before_ms > now_ms):
         for tip in advise(state, now_ms, target, asked_about, before_ms, cpu_s / 2):
             advice = sorted([*document["advice"], tip], key=itemgetter("startAt"))
             yield (document := document | {"advice": advice})
+    if start_ms != now_ms and (likely_ms := likely_start_ms(state, now_ms, target, cpu_s / 4)):
+        if likely_ms != start_ms:
+            when = from_now(likely_ms, now_ms)
+            message += f" Going by how long earlier jobs ran, it is likely to start {when}."
+        yield document | {
+            "start": start | {"likelyAt": format_instant(likely_ms), "message": message}
+        }
 
 
 def preemption(fact: Preempted, position: int, time: str, namespace: str | None) -> Document:
