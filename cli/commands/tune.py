@@ -16,8 +16,7 @@ from ..moments import HELP, parse_time
 from ..rendering.progress import progress
 from ..rendering.terminal import note, show, show_json, show_table, show_yaml
 from ..sources import FromFlag
-from .audit import open_log
-from .whatif import rounded_wait
+from .whatif import read_history, rounded_wait
 
 _WAITS = ("meanWaitSeconds", "p95WaitSeconds", "maxWaitSeconds")
 
@@ -37,9 +36,7 @@ async def tune(
     nothing.
     """
     recording = Recording(None if since is None else parse_instant(parse_time(since)))
-    async with open_log(connection, export) as replay:
-        with progress("commits read", None) as advance:
-            await replay(lambda record: (recording.take(record), advance(record.position)))
+    await read_history(recording, connection, export)
 
     def trying(name: str) -> tuning.Advancing:
         note(f"Replaying with {name}")

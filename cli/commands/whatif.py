@@ -1,9 +1,11 @@
 """`rota whatif`: the cluster's own history, under another config."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from ...events.commits import Record
 from ...events.times import format_duration, parse_instant
 from ...formats.config import read_config
 from ...simulator.whatif.figures import summarize
@@ -45,8 +47,7 @@ async def whatif(
     config = read_config([*file, *(more or ())], on_nodes=on_nodes)
     for remark in config.notes:
         note(remark)
-    async with open_log(connection, export) as replay:
-        await replay(recording.take)
+    await read_history(recording, connection, export)
     with progress("arrivals replayed", len(recording.arrivals)) as advance:
         comparison = recording.replay(config.manifests, advance)
     summary = summarize(comparison)
@@ -59,6 +60,16 @@ async def whatif(
     if html:
         timelines = {"As recorded": comparison.recorded, "What if": comparison.replayed}
         write_report(html, "What if", _remarks(summary), _table(summary), timelines)
+
+
+async def read_history(recording: Recording, flags: ConnectionFlags, export: Path | None) -> None:
+    def take(record: Record) -> None:
+        recording.take(record)
+        advance(record.position)
+
+    with progress("commits read", None) as advance:
+        async with open_log(flags, export) as replay:
+            await replay(take)
 
 
 def _table(summary: dict[str, Any]) -> Table:
