@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ..events.signals import Audience
     from .job_session import JobSession
 
-_KINDS = ("workloads", "queues", "localqueues", "nodes", "config")
+_KINDS = ("workloads", "queues", "localqueues", "nodes", "windows", "config")
 _IN_NAMESPACES = ("workloads", "localqueues")
 ENDED = ("Succeeded", "Failed", "Cancelled")
 
@@ -170,7 +170,7 @@ class Client:
         return (await self._session.request("config.delete", {"manifests": list(manifests)})).fact
 
     async def get(self, /, kind: str, *names: str, **filters: Any) -> list[Document]:
-        """Status documents of `workloads`, `queues`, `localqueues` or `nodes`, or the `config`.
+        """Status documents of `workloads`, `queues`, `localqueues`, `nodes`, `windows` or `config`.
 
         They are never older than what this client has been told, unless `at` asks for the past.
         """

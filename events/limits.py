@@ -61,6 +61,7 @@ PODS_PER_NODE = 1_024
 PODS_PER_CPU = 4  # on a node with so many CPUs that this allows more
 WITHDRAWAL_LENGTH = 300  # of the reason that a node gives
 HEALTH_COMMAND_S = 60
+WINDOWS = 1_000  # those that are over included
 
 # Deciding
 FACTS_PER_COMMIT = 1_000
@@ -88,6 +89,8 @@ LOOKAHEAD_CPU_MS = 3_000  # for one explanation or dry run
 LOOKAHEAD_CUT_OFF_MS = 4_000  # of CPU, after which it ends even in the middle of a decision
 LOOKAHEAD_WAIT_MS = 30_000  # for it to be done, its wait for a turn included
 LOOKAHEADS_AT_ONCE = 2
+SPANS_LISTED = 8  # of a window that repeats
+WINDOWS_AHEAD_MS = 366 * 86_400_000  # how far an explanation follows windows
 PREVIEWED = 250  # of each kind of thing that a dry run lists
 
 # Files

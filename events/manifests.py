@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -34,6 +34,7 @@ from .values import (
     Tolerations,
     either,
 )
+from .windows import Window
 
 ROOT = "root"
 DEFAULT = "default"
@@ -224,10 +225,8 @@ class Settings(Model):
     retention: Retention | None = None
 
 
-AnyManifest = Queue | LocalQueue | Flavor | Node | PriorityClass | Settings
-KINDS: dict[str, type[AnyManifest]] = {
-    model.__name__: model for model in (Queue, LocalQueue, Flavor, Node, PriorityClass, Settings)
-}
+AnyManifest = Queue | LocalQueue | Flavor | Node | PriorityClass | Window | Settings
+KINDS: dict[str, type[AnyManifest]] = {model.__name__: model for model in get_args(AnyManifest)}
 
 
 def _check_kind(data: Any) -> Any:

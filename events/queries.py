@@ -144,6 +144,11 @@ class NodesQuery(StatusQuery):
     after: ShortText = ""
 
 
+class WindowsQuery(StatusQuery):
+    what = "windows"
+    after: ShortText = ""
+
+
 class ConfigQuery(StatusQuery):
     """The manifests in force, as `apply` reads them."""
 

@@ -9,7 +9,8 @@ from ..events.manifests import DEFAULT
 from ..events.models import Path, suggestion
 from ..events.quantities import parse_quantity
 from ..projections.cluster.state import Cluster
-from ..projections.cluster.status import Document, local_queue_status, node_status, short_name
+from ..projections.cluster.status import Document, local_queue_status, short_name
+from ..projections.cluster.window_status import node_status_at
 from ..services.foresight.documents import Documents
 from .scenario import Expectation
 
@@ -40,7 +41,7 @@ def mismatches(
         "workloads": (state.names, lambda id: documents.workload(state.by_id(id))),  # type: ignore[arg-type]
         "queues": (state.config.queues, documents.queue),
         "localQueues": (state.config.local_queues, lambda local: local_queue_status(state, local)),
-        "nodes": (nodes, lambda node: node_status(state, node)),
+        "nodes": (nodes, lambda node: node_status_at(state, node, now_ms)),
     }
     for kind, entries in expectation.wire().items():
         for name, keys in entries.items() if kind in kinds else ():

@@ -11,6 +11,7 @@ from ..events.quantities import GPU, WHOLE, format_quantity
 from ..events.taints import untolerated
 from ..projections.cluster.state import Cluster
 from ..projections.cluster.tree import TreeQueue
+from .windows import trespass
 
 _PASSED_OVER = (
     facts.Queued
@@ -75,6 +76,8 @@ class Invariants:
             for pod in admission.pods if commit.basis >= self._rules_changed_at else ():
                 self._check_node(state, pod)
                 _check_wishes(state, admission, pod)
+                if window := state.config.windows and trespass(state, commit, admission, pod):
+                    raise Violation(f"the pod {pod.id} is admitted into the window {window}")
         for column, loads in before.items():
             self._check_ceilings(state, column, loads)
         for column, own in self._own.items():

@@ -7,9 +7,10 @@ from ..events.models import Path, Problem
 from ..projections.cluster.state import Cluster
 from .expectations import Mismatch, mismatches
 from .invariants import Invariants
-from .scenario import Scenario, Step
+from .scenario import Scenario, Step, errand_for
 from .stage import Stage
 from .stand_ins import Errand
+from .windows import dated
 
 
 class Failed(RotaError):
@@ -57,6 +58,9 @@ class Play:
         return f"{place}: step {index + 1}: {Problem(path[1:], cause)}"
 
     async def _ask(self, step: Step, errands: list[Errand]) -> list[Mismatch]:
+        if step.apply:
+            manifests = [dated(each, self._stage.now_ms) for each in step.apply]
+            errands = [errand_for("config.apply", {"manifests": manifests})]
         events = self._stage.events(errands)
         await self._stage.send(events)
         await self._stage.settle()

@@ -109,9 +109,9 @@ def read_scenario(path: str | Path) -> Scenario:
 def _errands(step: Step, document: Document, index: int) -> list[Errand]:
     for verb in ("apply", "delete"):
         if (manifests := getattr(step, verb)) is not None:
-            return [_errand(f"config.{verb}", {"manifests": manifests})]
+            return [errand_for(f"config.{verb}", {"manifests": manifests})]
     errands = [
-        _errand(f"workload.{verb}", entry if isinstance(entry, dict) else {"name": entry})
+        errand_for(f"workload.{verb}", entry if isinstance(entry, dict) else {"name": entry})
         for verb in ("update", "requeue", "cancel", "finish")
         for entry in getattr(step, verb) or ()
     ]
@@ -135,10 +135,10 @@ def _submits(entry: object) -> list[Errand]:
     copies = [workload] * (staging.copies or 1)
     if staging.copies and "name" in workload:
         copies = [workload | {"name": f"{workload['name']}{n}"} for n in range(staging.copies)]
-    return [_errand("workload.submit", copy, behaviour) for copy in copies]
+    return [errand_for("workload.submit", copy, behaviour) for copy in copies]
 
 
-def _errand(type: str, data: object, behaviour: Behaviour | None = None) -> Errand:
+def errand_for(type: str, data: object, behaviour: Behaviour | None = None) -> Errand:
     """As the command line would send it. Sent as it was read, a label `3.10` would be `3.1`."""
     with suppress(Invalid):
         data = REQUEST_TYPES[f"rota.{type}"].parse(data).wire()

@@ -17,6 +17,7 @@ from ...events.queries import (
     NodesQuery,
     QueuesQuery,
     StatusQuery,
+    WindowsQuery,
     WorkloadsQuery,
 )
 from .. import moments
@@ -29,7 +30,14 @@ from ..sources import FromFlag, Source, open_source
 
 STATUS_QUERIES: dict[str, type[StatusQuery]] = {
     query.what: query
-    for query in (WorkloadsQuery, QueuesQuery, LocalQueuesQuery, NodesQuery, ConfigQuery)
+    for query in (
+        WorkloadsQuery,
+        QueuesQuery,
+        LocalQueuesQuery,
+        NodesQuery,
+        WindowsQuery,
+        ConfigQuery,
+    )
 }
 _SHORT = {"jobs": "workloads", "wl": "workloads", "lq": "localqueues", "q": "queues"}
 # The manifests that a kind's `--config` writes: its own first, then those that go with them.
@@ -37,6 +45,7 @@ _MANIFESTS = {
     "queues": ("Queue", "Flavor", "LocalQueue"),
     "localqueues": ("LocalQueue",),
     "nodes": ("Node",),
+    "windows": ("Window",),
 }
 
 
@@ -60,7 +69,7 @@ async def get(
     config: Annotated[bool, Option("--config", help="Print manifests that `apply` reads.")] = False,
     output: Annotated[Literal["table", "wide", "json", "yaml"], Option("--output", "-o")] = "table",
 ) -> None:
-    """List workloads, queues, localqueues or nodes, or print the whole config."""
+    """List workloads, queues, localqueues, nodes or windows, or print the whole config."""
     kind, names = _read_kind(kind), names or []
     if config and kind == "workloads":
         raise typer.BadParameter("workloads are no part of the config", param_hint="--config")
@@ -162,3 +171,5 @@ def _show_table(
             tables.show_local_queues(documents)
         case "nodes":
             tables.show_nodes(documents, wide)
+        case "windows":
+            tables.show_windows(documents, wide)

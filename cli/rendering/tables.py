@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from ...events.natural import natural_order
 from ...events.quantities import WHOLE, base_units, parse_quantity
@@ -9,6 +11,8 @@ from ...events.queries import Document
 from ...events.times import parse_duration, parse_instant
 from ..references import shortest_reference
 from .terminal import show, show_table
+
+NODES_LISTED = 6
 
 _FIGURES = ("used", "guarantee", "max", "borrowed")
 
@@ -89,6 +93,24 @@ def show_nodes(nodes: list[Document], wide: bool) -> None:
     nodes = sorted(nodes, key=lambda node: natural_order(node["name"]))
     headers = ["NAME", "STATE", "FLAVOR", "PODS", "USED/CAPACITY", "MEMORY-LIMIT", "ENGINE"]
     show_table([*headers, *(["LABELS", "TAINTS"] if wide else []), "REASON"], map(row, nodes))
+
+
+def show_windows(windows: list[Document], wide: bool) -> None:
+    """Soonest first, each by the clocks of its own zone."""
+
+    def row(window: Document) -> list[object]:
+        zone, nodes = ZoneInfo(window["timeZone"]), window["nodes"]
+        times = (datetime.fromisoformat(window[key]).astimezone(zone) for key in ("start", "end"))
+        more = [f"+{len(nodes) - NODES_LISTED}"] if len(nodes) > NODES_LISTED and not wide else []
+        return [
+            *(window["name"], window["state"], *(f"{time:%Y-%m-%dT%H:%M:%S}" for time in times)),
+            *(window["timeZone"], window["repeat"], ",".join(window["queues"]) or "(maintenance)"),
+            ",".join(nodes[:NODES_LISTED] + more if more else nodes),
+            window["reason"],
+        ]
+
+    headers = ["NAME", "STATE", "START", "END", "ZONE", "REPEAT", "FOR", "NODES", "REASON"]
+    show_table(headers, map(row, sorted(windows, key=lambda window: window["start"])))
 
 
 def in_tree_order(queues: list[Document]) -> Iterator[tuple[int, Document]]:

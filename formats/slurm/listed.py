@@ -73,6 +73,7 @@ _REASONS: dict[str | None, str] = {
     "Preempting": "Resources",
     "Quota": "QOSResourceLimit",
     "TimeLimit": "TimeLimit",
+    "Window": "ReqNodeNotAvail, Reserved for maintenance",
 }
 _JOB_ID = re.compile(
     r"([0-9]{1,18})(?:_(?:\*|([0-9]{1,9})|(\[[0-9,-]+)(?:%[0-9]+)?\]))?(?:\.(\w+))?", re.ASCII

@@ -15,6 +15,7 @@ from ...events.manifests import (
     Settings,
     identity,
 )
+from ...events.windows import Window
 from .tree import TreeQueue, grow_tree
 
 Kind = TypeVar("Kind", bound=AnyManifest)
@@ -28,6 +29,7 @@ class Config:
         self.local_queues = self._all(LocalQueue)
         self.nodes = self._all(Node)
         self.priority_classes = self._all(PriorityClass)
+        self.windows = self._all(Window)
         self.settings = self._all(Settings).get("") or Settings(kind="Settings")
         flavors = self._all(Flavor)
         self.external = {name: f for name, f in flavors.items() if f.placement == "external"}

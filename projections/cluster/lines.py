@@ -33,6 +33,8 @@ class Need(NamedTuple):
     tolerations: tuple[str, ...]
     exclusive: bool
     beside: tuple[str, ...] = ()  # the node of each pod that a growing set has
+    barred: frozenset[str] = frozenset()  # nodes that a window closes to it
+    shunned: frozenset[str] = frozenset()  # nodes that it takes only if the others will not do
 
 
 Shape = tuple[Need, ...]

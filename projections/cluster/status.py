@@ -42,6 +42,7 @@ def _blank(id: int, subject: str) -> Document:
         "phase": "Pending",
         "reason": None,
         "message": None,
+        "notice": None,
         "attempt": 0,
         "exitCode": None,
         "podCount": 0,

@@ -11,7 +11,13 @@ from ...events.models import suggestion
 from ...events.queries import PageWriter, Query, Who
 from .facts import answer_history
 from .foresight import answer_explain, answer_preview
-from .statuses import answer_config, answer_local_queues, answer_nodes, answer_queues
+from .statuses import (
+    answer_config,
+    answer_local_queues,
+    answer_nodes,
+    answer_queues,
+    answer_windows,
+)
 from .usage import answer_usage
 from .view import View
 from .workloads import answer_workloads
@@ -32,6 +38,7 @@ ROUTES: Routes = {
     queries.QueuesQuery: answer_queues,
     queries.LocalQueuesQuery: answer_local_queues,
     queries.NodesQuery: answer_nodes,
+    queries.WindowsQuery: answer_windows,
     queries.ConfigQuery: answer_config,
     queries.HistoryQuery: answer_history,
     queries.UsageQuery: answer_usage,

@@ -1,4 +1,4 @@
-"""The queries for what is listed by name: queues, localqueues, nodes and config."""
+"""The queries for what is listed by name: queues, localqueues, nodes, windows and config."""
 
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -13,14 +13,16 @@ from ...events.queries import (
     PageWriter,
     QueuesQuery,
     Who,
+    WindowsQuery,
 )
 from ...events.selectors import Selector
-from ...projections.cluster.status import local_queue_status, node_status
+from ...projections.cluster.status import local_queue_status
+from ...projections.cluster.window_status import node_status_at, window_status
 from ..foresight.documents import Documents
 from .view import View
 
 Thing = TypeVar("Thing")
-ByName = QueuesQuery | LocalQueuesQuery | NodesQuery | ConfigQuery
+ByName = QueuesQuery | LocalQueuesQuery | NodesQuery | WindowsQuery | ConfigQuery
 
 
 async def answer_queues(view: View, who: Who, query: QueuesQuery) -> bytes:
@@ -42,12 +44,18 @@ async def answer_local_queues(view: View, who: Who, query: LocalQueuesQuery) -> 
 
 
 async def answer_nodes(view: View, who: Who, query: NodesQuery) -> bytes:
-    state, _ = await view.moment(query.at)
+    state, now_ms = await view.moment(query.at)
     nodes = _named(state.lost_nodes | state.nodes, query.names)
     if query.selector:
         selector = Selector(query.selector)
         nodes = {name: node for name, node in nodes.items() if selector.matches(node.labels)}
-    return _page(state.position, query, nodes, partial(node_status, state))
+    return _page(state.position, query, nodes, partial(node_status_at, state, now_ms=now_ms))
+
+
+async def answer_windows(view: View, who: Who, query: WindowsQuery) -> bytes:
+    state, now_ms = await view.moment(query.at)
+    windows = _named(state.config.windows, query.names)
+    return _page(state.position, query, windows, partial(window_status, state, now_ms=now_ms))
 
 
 async def answer_config(view: View, who: Who, query: ConfigQuery) -> bytes:

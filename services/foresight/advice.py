@@ -15,6 +15,7 @@ from ...events.heartbeats import ABILITY_LABELS
 from ...events.queries import Document
 from ...events.requests import Update
 from ...events.times import format_duration, format_instant
+from ...projections.cluster.closures import closures
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Array, Workload
 from ..policy.draft import Draft
@@ -67,10 +68,11 @@ def _kinds(state: Cluster, now_ms: int, workload: Workload) -> Iterator[list[Ide
 
 
 def _shorter(state: Cluster, now_ms: int, workload: Workload) -> Iterator[Idea]:
-    """So that it ends before reserved room is needed."""
+    """So that it ends before reserved room is needed, or before a window."""
     leaf = state.config.resolve(workload.namespace, workload.queue)
     limit_ms = leaf.time_limit_ms(workload.time_limit_ms) if leaf else None
-    starts = (r.fact.start_ms for r in state.reservations.values() if r.fact.id != workload.id)
+    starts = [r.fact.start_ms for r in state.reservations.values() if r.fact.id != workload.id]
+    starts += [closure.start_ms for closure in closures(state, now_ms)]
     # A little less than the gap, which shrinks while the advice is being read.
     gaps = {_rounded_down((start_ms - now_ms) * 19 // 20) for start_ms in starts if start_ms}
     for gap_ms in sorted(gaps, reverse=True):

@@ -10,6 +10,7 @@ from ...projections.cluster.figures import running_counts
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.status import Document
 from ...projections.cluster.tree import TreeQueue
+from ...projections.cluster.window_status import window_notice
 from ...projections.cluster.workloads import Array, EndedWorkload, Workload
 from .why import Reasons
 
@@ -37,7 +38,10 @@ class Documents:
             reason, message = workload.stop.cause, workload.stop.message
         elif workload.leaf is None:
             reason, message = self._reasons.why(workload)
-        return status.workload_status(self._state, workload, reason, message)
+        document = status.workload_status(self._state, workload, reason, message)
+        if self._state.config.windows:
+            document["notice"] = window_notice(self._state, workload, self._now_ms)
+        return document
 
     @cached_property
     def _pending(self) -> dict[TreeQueue, list[Iterable[Workload]]]:

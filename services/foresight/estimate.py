@@ -71,13 +71,17 @@ def _why_never(ahead: Lookahead, workload: Workload, namespace: str | None) -> s
     why = Reasons(state, ahead.now_ms, namespace).why(workload)
     if why.reason == "Dependency":
         return f"{why.message}, and no time limit says when that is"
-    if why.reason in _WAITS_FOR_A_PERSON or not _pods_are_in_the_way(state, workload, why):
+    if why.reason == "Window":
+        return "the windows leave it no room within a year"
+    if why.reason in _WAITS_FOR_A_PERSON or not _pods_are_in_the_way(ahead, workload, why):
         return why.message
     return f"it waits for pods that have no time limit. Once all others have ended, {why.message}"
 
 
-def _pods_are_in_the_way(state: Cluster, workload: Workload, why: Why) -> bool:
+def _pods_are_in_the_way(ahead: Lookahead, workload: Workload, why: Why) -> bool:
     """They are not where it lacks an open node, say."""
+    state = ahead.state
     if why.reason != "Nodes":
         return bool(state.pods)
-    return any(lack.pods for ask in asks_of(state, workload.id) for lack in lacks_of(state, ask))
+    asks = asks_of(state, workload.id, ahead.now_ms)
+    return any(lack.pods for ask in asks for lack in lacks_of(state, ask))

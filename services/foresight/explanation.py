@@ -68,8 +68,9 @@ def _explain_workload(
     asked_about: Workload | Array,
 ) -> Iterator[Document]:
     status = _status(state, now_ms, target, namespace)
-    document = _blank(status, _summary(state, now_ms, target, status))
-    document |= _obstacles(state, target, namespace)
+    notice = f" Note that {status['notice']}." if status["notice"] else ""
+    document = _blank(status, _summary(state, now_ms, target, status) + notice)
+    document |= _obstacles(state, now_ms, target, namespace)
     if not (target.leaf is None or (target.stop and comes_back(target, target.stop.cause))):
         yield document
         return
@@ -167,9 +168,9 @@ def _standing(state: Cluster, workload: Workload, name: str) -> str:
     return f"{leaf.name} is borrowing"
 
 
-def _obstacles(state: Cluster, workload: Workload, namespace: str | None) -> Document:
+def _obstacles(state: Cluster, now_ms: int, workload: Workload, namespace: str | None) -> Document:
     """To its gang, or to the next pod of an elastic set that runs."""
-    asks = [ask for ask in asks_of(state, workload.id) if not never_fits(state, ask)]
+    asks = [ask for ask in asks_of(state, workload.id, now_ms) if not never_fits(state, ask)]
     lacks = [lack for ask in asks for lack in lacks_of(state, ask)][:LISTED]
     holders = holders_of(state, lacks, namespace)
     return {

@@ -2,6 +2,7 @@
 
 from time import thread_time
 
+from ...events import limits
 from ...events.commits import Commit
 from ...events.facts import Admitted, Fact
 from ...projections.cluster.state import Cluster
@@ -30,6 +31,8 @@ class Lookahead(Rehearsal):
 
     def run_until_admitted(self, id: int, before_ms: int | None = None) -> int | None:
         """None if it ends first, or if nothing more happens before that time."""
+        if before_ms is None and any(each.repeat for each in self.state.config.windows.values()):
+            before_ms = self.now_ms + limits.WINDOWS_AHEAD_MS  # or there is always a next week
         self.come_to_rest()
         while id not in self.admitted_ms and id in self.state.workloads and self.step(before_ms):
             pass

@@ -18,7 +18,7 @@ from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Workload
 from ..policy.asks import Ask, Terms, ask_of
 from ..policy.claims import claims_of
-from ..policy.fit import could_ever_fit, empty_cluster, never_fits
+from ..policy.fit import could_ever_fit, empty_cluster
 from ..policy.flavors import Option, usable_flavors
 from ..policy.kept_room import Behind, KeptRoom
 from ..policy.limits import limit_reached, max_per_user
@@ -28,12 +28,14 @@ from ..policy.placement import place, suits
 from ..policy.quota import Shortage, shortages
 from ..policy.reservations import recorded
 from ..policy.strict_fifo import blocker
+from .openings import kept_out_by_windows
 
 Reason = Literal[
     "NoQueue", "NoLeafQueue", "Forbidden", "Held", "Dependency", "NotBefore", "Backoff", "Budget",
-    "Behind", "Quota", "Limit", "Nodes", "NeverFits", "Preempting",
+    "Behind", "Quota", "Limit", "Nodes", "NeverFits", "Preempting", "Window",
 ]  # fmt: skip
 LISTED = 3
+_NEVER_BEHIND = ("NeverFits", "Preempting", "Window")
 _NOT_AT_ONCE = "each of its pod sets has room, but not all of them at once"
 
 
@@ -62,10 +64,10 @@ class Reasons:
         if not (lines := state.lines.of(workload.id)):
             return _out_of_line(state, workload, self._usage.now_ms)
         if (line := lines[0]) not in self._known:
-            ask = ask_of(state, workload, line)
+            ask = ask_of(state, workload, line, self._usage.now_ms)
             self._known[line] = self._obstacle(ask), blocker(state, self._usage, line)
         why, first = self._known[line]
-        if first and first is not workload and why.reason not in ("NeverFits", "Preempting"):
+        if first and first is not workload and why.reason not in _NEVER_BEHIND:
             name = self._name(first)
             return Why("Behind", f"{line.leaf.name} is StrictFIFO, and {name} is first")
         return why
@@ -82,13 +84,15 @@ class Reasons:
             victims = "1 pod is" if pods == 1 else f"{pods} pods are"
             leaving = f"{victims} being preempted" if pods else "pods are stopping"
             return Why("Preempting", f"its room is reserved, and {leaving} to free it")
-        if never_fits(state, ask):
-            lacking = _lack(empty_cluster(ledger.guarantees), least, lambda part: True).message
+        if not could_ever_fit(ledger.guarantees, bare := least.without_windows()):
+            lacking = _lack(empty_cluster(ledger.guarantees), bare, lambda part: True).message
             return Why("NeverFits", f"not even an empty cluster would do: {lacking}")
         if limit := limit_reached(ledger, ask):
             return Why("Limit", limit.message)
         room = self._kept.room_for(ask)
         if room is None:
+            if closed := kept_out_by_windows(state, ask, self._usage.now_ms):
+                return Why("Window", closed)
             why = _lack(ledger, least, partial(could_ever_fit, ledger.guarantees))
             if reservation := recorded(state, workload):
                 start_ms = reservation.fact.start_ms

@@ -15,6 +15,7 @@ from ...projections.cluster.tree import TreeQueue
 from ...projections.cluster.workloads import Workload
 from .flavors import Option, options
 from .quota import Demand
+from .windows import around_windows
 
 
 class Terms(NamedTuple):
@@ -33,6 +34,15 @@ class Terms(NamedTuple):
                 shape = tuple(self.shape[at]._replace(most=self.shape[at].least) for at in kept)
                 return self._replace(shape=shape, options=tuple(self.options[at] for at in kept))
         return self
+
+    @property
+    def is_barred(self) -> bool:
+        """Whether a window keeps it off some nodes."""
+        return bool(self.shape[0].barred)
+
+    def without_windows(self) -> "Terms":
+        free = (need._replace(barred=frozenset(), shunned=frozenset()) for need in self.shape)
+        return self._replace(shape=tuple(free))
 
     def demand(self) -> Demand:
         """Of its fewest pods, in its first flavors."""
@@ -98,7 +108,9 @@ class Ask(NamedTuple):
         return self if least is self.terms else Ask(self.workload, self.line, least)
 
 
-def ask_of(state: Cluster, workload: Workload, line: Line, counting_reserved: bool = False) -> Ask:
+def ask_of(
+    state: Cluster, workload: Workload, line: Line, start_ms: int, counting_reserved: bool = False
+) -> Ask:
     shape, need = line.shape, line.shape[0]
     if line.grows and (need.max_per_node or need.together):
         pods: list[Placement] = [pod.place for pod in workload.pods.values()]
@@ -106,13 +118,15 @@ def ask_of(state: Cluster, workload: Workload, line: Line, counting_reserved: bo
             pods += [p for id in workload.reservations for p in state.reservations[id].fact.pods]
         nodes = sorted(pod.node for pod in pods if pod.node and pod.pod_set == need.pod_set)
         shape = (need._replace(beside=tuple(nodes)),)
+    if state.config.windows:
+        shape = around_windows(state, workload, line, shape, start_ms)
     return Ask(workload, line, _terms(state.ledger.guarantees, line.leaf, line.user, shape))
 
 
-def asks_of(state: Cluster, workload_id: int) -> list[Ask]:
+def asks_of(state: Cluster, workload_id: int, start_ms: int) -> list[Ask]:
     """One for each line that it stands in."""
     lines = state.lines.of(workload_id)
-    return [ask_of(state, state.workloads[workload_id], line) for line in lines]
+    return [ask_of(state, state.workloads[workload_id], line, start_ms) for line in lines]
 
 
 @cached

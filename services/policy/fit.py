@@ -164,4 +164,5 @@ def could_ever_fit(guarantees: Guarantees, terms: Terms) -> bool:
 
 
 def never_fits(state: Cluster, ask: Ask) -> bool:
+    """Whatever else ends. Such work holds nobody up, even if it is only windows that bar it."""
     return not could_ever_fit(state.ledger.guarantees, ask.terms)

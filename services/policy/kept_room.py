@@ -15,7 +15,7 @@ from .asks import Ask, Terms
 from .backfill import Backfill, without_hosts
 from .claims import claims, claims_of
 from .entitlement import Entitlements, after_reclaiming
-from .fit import Fit, fit, fit_at
+from .fit import Fit, fit, fit_at, never_fits
 from .forecast import Forecast, promised, supply_in
 from .guarantees import exceeds, is_within
 from .limits import limit_reached
@@ -126,6 +126,8 @@ def beyond_claims(state: Cluster, ask: Ask) -> Fit | Behind | None:
     """Where it fits now, and takes nothing that another claimant counts on."""
     if own := claims_of(state, ask.workload, ask.line):
         return _take_claimed(state, ask, own)
+    if ask.terms.is_barred and never_fits(state, ask):  # which spares a look at each closed node
+        return None
     room = _fit_now(state, ask.terms)
     if room is None or limit_reached(state.ledger, ask):
         return None

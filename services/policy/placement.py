@@ -20,7 +20,7 @@ def suits(node: Node, need: Need, option: Option) -> bool:
     for key, value in need.selector:
         if node.labels.get(key) != value and key not in (option.labels or ()):
             return False
-    if node.taints and untolerated(node.taints, need.tolerations):
+    if node.name in need.barred or (node.taints and untolerated(node.taints, need.tolerations)):
         return False
     if option.exclusive and any(node.capacity.get(r, 0) != has for r, has in option.node_size):
         return False
@@ -37,6 +37,10 @@ def place(
     """Places that are free in each of the ledgers. The first ledger decides the order."""
     if option.node_flavor is None:
         return [option.place(need.pod_set, None)] * count
+    if need.shunned:
+        choosy = need._replace(barred=need.barred | need.shunned, shunned=frozenset())
+        if places := place(ledgers, choosy, option, count):
+            return places
     pattern = Pattern.of(ledgers[0], option.on_node, option.exclusive)
     if need.together:
         rooms = list(_rooms(ledgers, need, option, pattern))

@@ -98,13 +98,16 @@ class Reservers:
             if line.leaf in due
             and not line.grows
             and line.leaf.manifest.strategy != "SmallestFirst"
-            if not never_fits(state, ask := ask_of(state, state.workloads[id], line).at_least())
+            if not never_fits(state, ask := self._least(state.workloads[id], line))
             if not _is_limited(usage, ask) and blocker(state, usage, line) in (None, ask.workload)
         ]
         ordered: list[Ask] = []
         for ask in firsts + sorted(staying, key=lambda ask: -ask.workload.priority):
             ordered.insert(_place_among(ordered, ask), ask)
         return ordered[: limits.RESERVATIONS]
+
+    def _least(self, workload: Workload, line: Line) -> Ask:
+        return ask_of(self._state, workload, line, self._now_ms).at_least()
 
     def _firsts_in_turn(self, usage: Usage, due: set[TreeQueue]) -> list[Ask]:
         turns, unseen = Turns(self._state, usage), set(due)
@@ -122,8 +125,9 @@ class Reservers:
     def _first_of(self, usage: Usage, leaf: TreeQueue) -> Ask | None:
         """The leaf's first gang that waits for room alone, if it has waited `reserveAfter`."""
         state = self._state
-        for _, _, _, line, workload in within_reach(state, leaf, heads_in_turn(state, usage, leaf)):
-            if line.grows or never_fits(state, ask := ask_of(state, workload, line).at_least()):
+        heads = heads_in_turn(state, usage, leaf)
+        for _, _, _, line, workload in within_reach(state, usage, leaf, heads):
+            if line.grows or never_fits(state, ask := self._least(workload, line)):
                 continue
             if workload.reservations and not recorded(state, workload):
                 return None  # victims are making room for it
@@ -184,6 +188,8 @@ def plan_reservation(
     guests = guests_of(promised(state), ask.workload)
     supply.free_up(guests)
     for moment in moments:
+        if state.config.windows and moment.time_ms:  # which nodes are closed depends on its start
+            terms = ask_of(state, ask.workload, ask.line, moment.time_ms).terms.at_least()
         if forecast:
             forecast.remove(moment.pods)
         else:
@@ -198,7 +204,7 @@ def plan_reservation(
             return PlannedReservation(ask, room, moment, not is_within(ledger, leaf, room.demand))
         if beside:  # they may leave it no room at all, which is soon told
             empty = Forecast(state, empty_cluster(ledger.guarantees).fork(), set(state.pods))
-            if not fit([with_reserved(empty, beside).ledger], terms):
+            if not fit([with_reserved(empty, beside).ledger], terms.without_windows()):
                 return None
             beside = []
     return None

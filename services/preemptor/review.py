@@ -24,7 +24,7 @@ def review_claims(draft: Draft) -> None:
         return
     forecast = Forecast.after_stops(state)
     for reservation in open_claims:
-        ask = _still_asked(state, reservation)
+        ask = _still_asked(state, reservation, draft.now_ms)
         if ask is None:
             lift(draft, reservation, "it no longer asks for that room")
         elif limit_reached(forecast.ledger, ask):
@@ -50,9 +50,9 @@ def _scheduler_has_seen(state: Cluster, reservation: Reservation) -> bool:
     return state.scheduler_basis >= reservation.position
 
 
-def _still_asked(state: Cluster, reservation: Reservation) -> Ask | None:
+def _still_asked(state: Cluster, reservation: Reservation, now_ms: int) -> Ask | None:
     fact = reservation.fact
-    for ask in asks_of(state, fact.id):
+    for ask in asks_of(state, fact.id, now_ms):
         wanted = claims_of(state, ask.workload, ask.line)[: claims_wanted(ask.workload, ask.line)]
         if ask.line.leaf.name == fact.queue and any(claim.fact is fact for claim in wanted):
             return ask.at_least()

@@ -93,8 +93,8 @@ def _grant(
         case requests.Requeue():
             return [changes.requeue(draft, effort, caller, ask)]
         case requests.Apply():
-            return [configure.apply(draft.state, caller, ask, effort)]
+            return [configure.apply(draft.state, caller, ask, effort, draft.now_ms)]
         case requests.Delete():
-            return [configure.delete(draft.state, caller, ask, effort)]
+            return [configure.delete(draft.state, caller, ask, effort, draft.now_ms)]
         case _:
             assert_never(ask)

@@ -9,6 +9,7 @@ from ...events.errors import Refused
 from ...events.facts import ConfigApplied, ConfigDeleted
 from ...events.manifests import ROOT, AnyManifest, Flavor, LocalQueue, Queue, identity
 from ...events.subjects import RESERVED_NAMESPACES
+from ...events.windows import Window
 from ...projections.cluster.config import Config
 from ...projections.cluster.state import Cluster
 from .caller import Caller, Unchanged
@@ -22,6 +23,7 @@ from .config_checks import (
     warnings,
 )
 from .effort import Effort
+from .windows import check_windows, idle_windows
 
 
 def _check_request(
@@ -47,8 +49,8 @@ def _check_manifest(manifest: AnyManifest) -> None:
         )
 
 
-def _bears_on_quota(manifests: list[AnyManifest]) -> bool:
-    return any(isinstance(manifest, Queue | Flavor) for manifest in manifests)
+def _bears_on_queues(manifests: list[AnyManifest]) -> bool:
+    return any(isinstance(manifest, Queue | Flavor | Window) for manifest in manifests)
 
 
 def _check_outline(manifests: list[AnyManifest], effort: Effort) -> Columns:
@@ -63,9 +65,13 @@ def _check_outline(manifests: list[AnyManifest], effort: Effort) -> Columns:
 
 
 def apply(
-    state: Cluster, caller: Caller, ask: requests.Apply, effort: Effort | None = None
+    state: Cluster,
+    caller: Caller,
+    ask: requests.Apply,
+    effort: Effort | None = None,
+    now_ms: int | None = None,
 ) -> ConfigApplied:
-    effort = effort or Effort()
+    effort, now_ms = effort or Effort(), now_ms or state.time_ms
     _check_request(state.config, effort, caller, ask.manifests)
     before = state.config.manifests
     changed = [
@@ -77,17 +83,23 @@ def apply(
         raise Unchanged("NoChange", "the config is like that already")
     for manifest in changed:
         _check_manifest(manifest)
-    if not _bears_on_quota(changed):
+    if not _bears_on_queues(changed):
         return ConfigApplied(manifests=changed)
     columns = _check_outline([*before.values(), *changed], effort)
     config = state.config.applied(changed)
     check_quota(config, columns)
-    idle = idle_budgets(config, state.nodes.values(), changed)
+    check_windows(config, now_ms)
+    idle = (
+        *idle_budgets(config, state.nodes.values(), changed),
+        *idle_windows(state, changed, now_ms),
+    )
     said = (*warnings(config, changed), *idle, *uncapped_priorities(config, changed))
     return ConfigApplied(manifests=changed, warnings=said)
 
 
-def delete(state: Cluster, caller: Caller, ask: requests.Delete, effort: Effort) -> ConfigDeleted:
+def delete(
+    state: Cluster, caller: Caller, ask: requests.Delete, effort: Effort, now_ms: int
+) -> ConfigDeleted:
     _check_request(state.config, effort, caller, ask.manifests)
     before = state.config.manifests
     gone = set(map(identity, ask.manifests))
@@ -98,8 +110,10 @@ def delete(state: Cluster, caller: Caller, ask: requests.Delete, effort: Effort)
             raise Refused("NotFound", f"there is no {kind} {name}".strip())
     if not gone:
         raise Unchanged("NoChange", "nothing was named")
-    if _bears_on_quota(ask.manifests):
+    if _bears_on_queues(ask.manifests):
         left = [manifest for key, manifest in before.items() if key not in gone]
         columns = _check_outline(left, effort)
-        check_quota(state.config.deleted(ask.manifests), columns)
+        config = state.config.deleted(ask.manifests)
+        check_quota(config, columns)
+        check_windows(config, now_ms)
     return ConfigDeleted(manifests=ask.manifests)

@@ -1,4 +1,4 @@
-"""What must happen though nobody asks: time limits, lost nodes, drains and strays."""
+"""What must happen though nobody asks: time limits, lost nodes, drains, windows and strays."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from ..policy.draft import Draft
 from .budgets import mark_budgets
 from .endings import end_at_deadline, end_of_array, settle
 from .stops import by_workload, interrupt, release, stop_attempt, stop_pods
+from .windows import clear_windows
 
 
 def keep_up(draft: Draft) -> None:
@@ -46,6 +47,8 @@ def _due(draft: Draft) -> Iterator[Fact]:
         yield from _drain(draft)
     if agenda.timers and agenda.timers[0][0] <= draft.now_ms:
         yield from _ring_timers(draft)
+    if state.config.windows:
+        yield from clear_windows(draft)
     if agenda.stopping:
         yield from _release_the_overdue(draft)
 

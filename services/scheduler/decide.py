@@ -7,6 +7,7 @@ from ..policy.draft import Decision, Draft
 from ..policy.quota import Supply
 from ..policy.smallest_first import next_reordering_ms
 from ..policy.turns import Offer
+from ..policy.windows import next_window_change_ms
 from .offers import Offers
 
 
@@ -24,6 +25,7 @@ def decide(state: Cluster, now_ms: int) -> Decision:
         for time_ms in offers.retry_times_ms:
             draft.wake_at(time_ms)
     draft.wake_at(next_reordering_ms(state, now_ms))
+    draft.wake_at(next_window_change_ms(state, now_ms))
     # The preemptor evicts only once it knows that the scheduler has seen the reservation.
     owed = any(
         reservation.awaits_check and reservation.position > state.scheduler_basis

@@ -88,7 +88,7 @@ class Offers:
         """A claimant takes the room that was made for it, wherever it stands."""
         state = self._state
         heads = iter(heads_in_turn(state, self._usage, leaf))
-        yield from within_reach(state, leaf, heads)
+        yield from within_reach(state, self._usage, leaf, heads)
         for head in heads if state.reservations else ():
             if claims_of(state, head.workload, head.line):
                 yield head
@@ -105,11 +105,12 @@ class Offers:
             if not is_claimant and (crowding := kept.backfill.crowding_out(workload, line)):
                 room = Behind([reservation.ask.workload for reservation in crowding])
             else:
-                ask = ask_of(state, workload, line)
+                ask = ask_of(state, workload, line, self._usage.now_ms)
                 room = kept.room_for(ask, heeds_entitled=leaf in self._heeding)
                 if isinstance(room, Fit):
                     return self._offer(ask, room)
-                if room is None and not (line.only_for or limit_reached(state.ledger, ask)):
+                is_special = line.only_for or ask.terms.is_barred
+                if room is None and not (is_special or limit_reached(state.ledger, ask)):
                     self._too_big.add(kind)
             for other in room.workloads if room else ():
                 self._behind.setdefault(other.id, set()).add(leaf)

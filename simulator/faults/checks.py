@@ -21,6 +21,7 @@ from ...services.policy.forecast import Forecast
 from ...services.policy.placement import are_free
 from ...services.runtime.deciders import DECIDERS
 from ..invariants import Violation
+from ..windows import overstay
 from .waits import Waits
 
 _FOR_GOOD = ("NoQueue", "NoLeafQueue", "Forbidden", "Held", "Dependency", "NeverFits")
@@ -79,6 +80,8 @@ def _check_nothing_is_overlooked(state: Cluster, commit: Commit) -> None:
                 raise Violation(f"the pod {pod.id} stays on the lost node {pod.place.node}")
             if pod.stray and not pod.stop:
                 raise Violation(f"the pod {pod.id} is wanted by nobody, and is not stopped")
+            if window := overstay(state, pod, commit.time_ms):
+                raise Violation(f"the pod {pod.id} runs on in the window {window}")
 
 
 def _check_eviction_helps(state: Cluster, eviction: facts.Preempted) -> None:

@@ -4,7 +4,10 @@ from random import Random
 from typing import Any
 
 from ...events.heartbeats import Heartbeat
+from ...events.times import format_instant
+from ...events.windows import WEEK_MS
 from ..stand_ins import Behaviour, Errand
+from ..virtual import START_MS
 
 Keys = dict[str, Any]
 USERS = ("a", "b", "c")
@@ -46,12 +49,24 @@ class Generator:
         if tainted := self._extras(0.1, taints=[["old"]]):
             manifests.append({"kind": "Flavor", "name": "fast", **tainted})
         manifests += map(self._queue, [*self._parents, *self._leaves])
+        manifests += map(self._window, self._extras(0.25, first=[1], second=[1]))
         return Errand("config.apply", {"manifests": manifests})
 
     def _settings(self) -> Keys:
         rates = [{"limit": "25%", "per": "3s"}]
         rare = self._some(0.2, packing=["spread"], preemptionRate=rates)
         return {"kind": "Settings", "nodeTimeout": "5s", "gracePeriod": "2s", **rare}
+
+    def _window(self, name: str) -> Keys:
+        choice = self._random.choice
+        start_ms = START_MS + choice([0, 2_000, 5_000, 10_000, 20_000])
+        window = {"kind": "Window", "name": name, "duration": choice(["1s", "4s", "15s"])}
+        if self._chance(0.3):  # its second span is the one that counts, and is its last
+            window |= {"repeat": "weekly", "until": format_instant(start_ms + 1)}
+            start_ms -= WEEK_MS
+        places: list[Keys] = [{}, {"nodes": self.nodes[:1]}, {"selector": "rack=x"}]
+        whose = self._some(0.4, queues=[[each] for each in (*self._parents, *self._leaves)])
+        return {**window, "start": format_instant(start_ms), **choice(places), **whose}
 
     def _policy(self) -> Keys:
         rights = self._some(
@@ -164,6 +179,8 @@ class Generator:
         changes: list[Keys] = [{"held": True}, {"held": False}, {"priority": 3}, {"queue": leaf}]
         changes += [{"counts": {"x": random.randint(1, 4)}}, {"timeLimit": "4s"}]
         verb = random.choice([*["cancel", "requeue", "update", "update", "apply"] * 3, "delete"])
+        if verb in ("apply", "delete") and not self.basic and self._chance(0.2):
+            return Errand(f"config.{verb}", {"manifests": [self._window("first")]})
         if verb == "apply":
             queue = self._queue(leaf) | self._some(0.3, state=[state])
             manifest = random.choice([queue, queue, {"kind": "Node", "name": node, "state": state}])

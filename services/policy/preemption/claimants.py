@@ -27,9 +27,9 @@ def claimants(
         for head in heads_in_turn(state, usage, leaf)
         if len(claims_of(state, head.workload, head.line)) < claims_wanted(head.workload, head.line)
     )
-    for _, id, pod_set, line, workload in within_reach(state, leaf, unclaimed):
+    for _, id, pod_set, line, workload in within_reach(state, usage, leaf, unclaimed):
         if (id, pod_set) not in given_up and not line.over_budget:
-            ask = ask_of(state, workload, line, counting_reserved=True).at_least()
+            ask = ask_of(state, workload, line, usage.now_ms, counting_reserved=True).at_least()
             if not (never_fits(state, ask) or limit_reached(usage.ledger, ask)):
                 yield ask
 

@@ -122,7 +122,7 @@ def test_no_victim_of_another_queue_could_have_been_spared(random):
         for fact in made:
             terms = next(
                 ask.terms.at_least().in_flavors_of(fact.pods)
-                for ask in asks_of(state, fact.id)
+                for ask in asks_of(state, fact.id, state.time_ms)
                 if not fact.grows or ask.line.shape[0].pod_set == fact.pods[0].pod_set
             )
             if terms.shape[0].beside:
