@@ -9,6 +9,7 @@ from ...events.natural import natural_order
 from ...events.quantities import WHOLE, base_units, parse_quantity
 from ...events.queries import Document
 from ...events.times import parse_duration, parse_instant
+from ...projections.history.words import node_trouble
 from ..references import shortest_reference
 from .terminal import show, show_table
 
@@ -88,7 +89,7 @@ def show_nodes(nodes: list[Document], wide: bool) -> None:
         labels = [_pairs(node["labels"]), ",".join(node.get("taints", ()))] if wide else []
         cells = [node[key] for key in ("name", "state", "flavor", "podCount")]
         abilities = [node.get("memoryLimit"), node.get("engine")]
-        return [*cells, _pairs(usage), *abilities, *labels, node["reason"]]
+        return [*cells, _pairs(usage), *abilities, *labels, node_trouble(node)]
 
     nodes = sorted(nodes, key=lambda node: natural_order(node["name"]))
     headers = ["NAME", "STATE", "FLAVOR", "PODS", "USED/CAPACITY", "MEMORY-LIMIT", "ENGINE"]

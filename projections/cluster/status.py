@@ -205,8 +205,6 @@ def node_status(state: Cluster, node: Node) -> Document:
         used.update({r: amount for r, amount in place.resources.items() if r not in place.off_node})
     word, withdrawn = state.config.nodes.get(node.name), node.report.withdrawn
     reasons = [word.reason if word else None, withdrawn and f"withdrawn: {withdrawn}"]
-    if failed := node.report.failed_gpus:
-        reasons.append(f"withdrawn GPU: {', '.join(map(str, failed))}")
     return {
         "name": node.name,
         "flavor": node.flavor,
@@ -219,4 +217,5 @@ def node_status(state: Cluster, node: Node) -> Document:
         "capacity": format_amounts(node.capacity),
         "used": format_amounts(dict(sorted(used.items()))),
         "podCount": len(pods),
+        "withdrawnGpus": list(node.report.failed_gpus),
     }

@@ -19,6 +19,12 @@ def fact_words(event: Data) -> tuple[str, str]:
     return type.removeprefix("workload."), "; ".join(filter(None, _DETAILS[type](event["data"])))
 
 
+def node_trouble(node: Data) -> str | None:
+    """Why a node, or a part of it, takes no work, from its status."""
+    gpus = ", ".join(map(str, node.get("withdrawnGpus", ())))
+    return "; ".join(filter(None, [node["reason"], gpus and f"withdrawn GPU: {gpus}"])) or None
+
+
 def key_words(key: str) -> str:
     """`timeLimit` is `time limit`."""
     return re.sub("[A-Z]", lambda letter: f" {letter[0].lower()}", key)
