@@ -58,7 +58,7 @@ class Budget(Model):
 
     def amount(self, resource: str) -> int:
         """In the resource's base units times milliseconds."""
-        return _time_held_ms(self.resources[resource]) * _unit(resource)
+        return time_held_ms(self.resources[resource]) * _unit(resource)
 
     def period(self, now_ms: int) -> tuple[int, int]:
         """Its start and its end. One of a fixed length is counted from the start of 1970, UTC."""
@@ -77,7 +77,7 @@ def _unit(resource: str) -> int:
 
 
 @lru_cache(maxsize=1024)
-def _time_held_ms(text: str) -> int:
+def time_held_ms(text: str) -> int:
     return int(Fraction(text[:-1]) * UNITS_MS[text[-1]])
 
 

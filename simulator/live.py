@@ -173,7 +173,11 @@ class LiveCluster(Stage):
         await asyncio.sleep(max(0, time_ms - self.now_ms) / 1000)
 
     async def run_out(self) -> None:
-        while self.stand_ins.next_due_ms(self.state) is not None or not self._is_at_rest():
+        while (
+            self.stand_ins.next_due_ms(self.state) is not None
+            or not self._is_at_rest()
+            or self.more_will_start()
+        ):
             await self._next_commit(self.now_ms + 1000)
 
     async def restart(self, down_ms: int) -> None:

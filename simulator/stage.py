@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
+from math import inf
 from typing import Any
 
 from ..events.commits import Commit
 from ..events.heartbeats import Heartbeat
 from ..projections.cluster.state import Cluster
+from ..services.foresight.lookahead import Lookahead
 from .invariants import Violation
 from .stand_ins import Errand, StandIns
 
@@ -54,7 +56,12 @@ class Stage(ABC):
 
     @abstractmethod
     async def run_out(self) -> None:
-        """Until nothing more happens, however long that takes."""
+        """Until nothing runs and nothing more will start, however long that takes."""
+
+    def more_will_start(self) -> bool:
+        """On an idle cluster, work may yet wait for a budget's renewal or a window's end."""
+        with self.state.trial():
+            return Lookahead(self.state, self.now_ms, inf).admits_anything()
 
     @abstractmethod
     async def restart(self, down_ms: int) -> None:

@@ -163,7 +163,7 @@ class VirtualCluster(Stage):
 
     async def run_out(self) -> None:
         self.come_to_rest()
-        while self.step():
+        while (self.state.pods or self.more_will_start()) and self.step():
             pass
 
     async def restart(self, down_ms: int) -> None:

@@ -27,9 +27,14 @@ def dated(manifest: Any, now_ms: int) -> Any:
 def moved(
     window: Window, since_ms: int, until_ms: int, now_ms: int, speed: float
 ) -> Iterator[dict[str, Any]]:
-    """A window for each span in that period, on a clock that shows `since_ms` now."""
+    """A window for each span in that period, on a clock that shows `since_ms` now.
+
+    One that does not repeat is kept even if it comes later.
+    """
     keys = {key: value for key, value in window.wire().items() if key in _UNTIMED}
-    spans = takewhile(lambda span: span.start_ms < until_ms, window.spans(since_ms))
+    spans = window.spans(since_ms)
+    if window.repeat:
+        spans = takewhile(lambda span: span.start_ms < until_ms, spans)
     for number, span in enumerate(spans, 1):
         start_ms, end_ms = (now_ms + int(max(0, ms - since_ms) / speed) for ms in span)
         yield keys | {

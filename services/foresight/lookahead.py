@@ -1,5 +1,6 @@
 """The future in which nothing arrives, and every job runs to its time limit and succeeds."""
 
+from collections.abc import Callable
 from time import thread_time
 
 from ...events import limits
@@ -31,12 +32,19 @@ class Lookahead(Rehearsal):
 
     def run_until_admitted(self, id: int, before_ms: int | None = None) -> int | None:
         """None if it ends first, or if nothing more happens before that time."""
+        self._run_until(lambda: id in self.admitted_ms or id not in self.state.workloads, before_ms)
+        return self.admitted_ms.get(id)
+
+    def admits_anything(self) -> bool:
+        self._run_until(lambda: bool(self.admitted_ms))
+        return bool(self.admitted_ms)
+
+    def _run_until(self, reached: Callable[[], bool], before_ms: int | None = None) -> None:
         if before_ms is None and any(each.repeat for each in self.state.config.windows.values()):
             before_ms = self.now_ms + limits.WINDOWS_AHEAD_MS  # or there is always a next week
         self.come_to_rest()
-        while id not in self.admitted_ms and id in self.state.workloads and self.step(before_ms):
+        while not reached() and self.step(before_ms):
             pass
-        return self.admitted_ms.get(id)
 
     def report(self, draft: Draft) -> None:
         if thread_time() >= self._give_up_s:

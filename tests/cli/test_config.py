@@ -107,6 +107,29 @@ async def test_drain_and_resume_keep_the_rest_of_a_nodes_manifest(rota, cluster)
     assert json.loads(written.out) == [manifest | {"state": "open"}]
 
 
+async def test_a_drain_at_a_time_is_a_window_which_the_same_drain_amends(rota, cluster):
+    async with connect(cluster) as client:
+        await join_node(client, "n1", cpu=4)
+        await join_node(client, "n2", cpu=4)
+    at = ("--at", "2099-01-31T08:00+01:00")
+    await rota("drain", "n1", "nothing", *at, "--for", "4h", code=1)
+    for wrong in (at, ("--for", "4h"), (*at, "--for", "0s"), ("--at", "2001-01-01", "--for", "1h")):
+        await rota("drain", "n1", *wrong, code=2)
+    await rota("drain", "n1", *at, "--for", "1h")
+    said = (await rota("drain", "n1", *at, "--for", "4h", "--reason", "BIOS")).out
+    [window] = json.loads((await rota("get", "windows", "-o", "json")).out)
+    assert window["name"] in said
+    assert [window[key] for key in ("nodes", "reason", "start", "end")] == [
+        ["n1"],
+        "BIOS",
+        "2099-01-31T07:00:00.000Z",
+        "2099-01-31T11:00:00.000Z",
+    ]
+    await rota("drain", "n2", "--at", "now", "--for", "1h")
+    assert [row["STATE"] for row in (await rota("get", "nodes")).rows] == ["open", "held"]
+    assert "n2 stays held" in (await rota("resume", "n2")).out
+
+
 async def test_an_export_answers_for_the_past_with_no_server(rota, file, cluster):
     await rota("apply", "-f", file)
     position = json.loads((await rota("status", "-o", "json")).out)["position"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rota.cli.main import run
-from rota.events.manifests import Queue, Settings
+from rota.events.manifests import Queue, Settings, parse_manifest
 from rota.formats.traces import read_trace
 from rota.simulator.replay import Replay
 from rota.simulator.stand_ins import StandIns
@@ -94,6 +94,42 @@ async def test_speed_divides_the_default_times_too(tmp_path, config, wait_s, gra
     found = await Replay(cluster, read_trace(log_of(tmp_path, jobs)), speed=10).run(config)
     assert found["meanWaitSeconds"] == pytest.approx(wait_s / 3)
     assert cluster.state.config.settings.grace_period_ms == grace_ms
+
+
+WEEK_S = 7 * 86_400
+BUDGET = {"cpu": "1h", "per": "day"}
+WINDOW = {"kind": "Window", "name": "w", "start": "2030-01-01T01:30", "duration": "2h"}
+
+
+@pytest.mark.parametrize("speed", [1, 10])
+@pytest.mark.parametrize(
+    ("manifest", "wait_s"),
+    [
+        ({"kind": "Queue", "name": "default", "budget": BUDGET}, 86_400 - 5_000),
+        ({"kind": "Queue", "name": "default", "perUser": {"budget": BUDGET}}, 86_400 - 5_000),
+        (WINDOW, 12_600 - 5_000),
+        (WINDOW | {"start": "2029-12-25T01:30", "repeat": "weekly"}, 12_600 - 5_000),
+    ],
+    ids=["budget", "of a user", "window", "weekly"],
+)
+async def test_speed_divides_budgets_and_windows(tmp_path, manifest, wait_s, speed):
+    trace = read_trace(log_of(tmp_path, [(0, 1000, 4, 1000, 1), (5000, 1000, 1, 1000, 1)]))
+    found = await Replay(VirtualCluster(), trace, speed).run([parse_manifest(manifest)])
+    assert (found["ended"], found["longestWaitSeconds"]) == (2, wait_s)
+
+
+def test_a_live_replay_outlasts_a_window_in_which_nothing_runs(replay, tmp_path):
+    config = "{kind: Window, name: w, start: '2030-01-01T00:00', duration: 2h}"
+    trace = log_of(tmp_path, [(0, 10, 1, 7200, 1)])
+    assert replay(trace, "--live", "--speed", "3600", config=config)["ended"] == 1
+
+
+async def test_a_replay_ends_though_a_weekly_window_keeps_a_job_out_for_ever(tmp_path):
+    trace = read_trace(log_of(tmp_path, [(0, 10, 1, 2 * WEEK_S, 1), (0, 10, 1, 10, 1)]))
+    found = await Replay(VirtualCluster(), trace).run(
+        [parse_manifest(WINDOW | {"repeat": "weekly"})]
+    )
+    assert (found["submitted"], found["ended"]) == (2, 1)
 
 
 @pytest.mark.parametrize("flags", [(), ("--at-once",)], ids=["timed", "at once"])
