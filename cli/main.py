@@ -57,6 +57,7 @@ COMMANDS = {
     "release": Command("workloads", "release", "Let held workloads be admitted."),
     "explain": Command("explain", "explain", "Say why a workload waits, and when it will start."),
     "status": Command("status", "status", "Show services, nodes and the queue tree."),
+    "dashboard": Command("dashboard", "dashboard", "Print your own link to the dashboard."),
     "doctor": Command("doctor", "doctor", "Check disks, clocks, versions, NATS and certificates."),
     "watch": Command("watch", "watch", "Print facts as they happen."),
     "history": Command("history", "history", "Print what happened, and who asked for it."),

@@ -45,6 +45,7 @@ class Plan:
     listen: str | None = None  # an address for other machines to reach, over TLS
     port: int | None = None
     http_port: int | None = None
+    http_url: str | None = None
     prefix: str | None = None  # None: as last time
     open: bool = False
     services: bool = True
@@ -138,6 +139,7 @@ def _commands(plan: Plan, connection: Connection) -> dict[str, Command]:
         return {}
     arguments = {name: ["serve", name] for name in SERVICES}
     arguments["api"] += ["--http-port", str(connection.http_port), *["--open"] * plan.open]
+    arguments["api"] += ["--http-url", plan.http_url] if plan.http_url else []
     if plan.agent:
         # An agent that is root runs pods as their owners. Root's own, or anyone's, may be root.
         arguments["agent"] = ["agent", "--run-as", "root" if plan.open else f"*/{SUPERUSER}=root"]

@@ -37,6 +37,9 @@ def serve(
     http_port: Annotated[
         int | None, typer.Option(help="For api, which has none without. [ROTA_HTTP_PORT]")
     ] = None,
+    http_url: Annotated[
+        str | None, typer.Option(help="Where users reach that port, for links. [ROTA_HTTP_URL]")
+    ] = None,
     open: Annotated[bool, typer.Option("--open", help="Ask for no token on HTTP.")] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Run nothing; exit 0 if they run on this host.")
@@ -54,6 +57,7 @@ def serve(
         replicas=replicas,
         http_host=http_host,
         http_port=http_port,
+        http_url=http_url,
     )
     if connection.role not in (None, "service"):
         raise typer.BadParameter(f"these credentials have the role {connection.role}, not service")

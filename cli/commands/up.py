@@ -21,6 +21,10 @@ async def up(
     http_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="The HTTP port; 0 for any. Else 7682.")
     ] = None,
+    http_url: Annotated[
+        str | None,
+        typer.Option(envvar="ROTA_HTTP_URL", help="Where users reach that port, for links."),
+    ] = None,
     listen: Annotated[
         str | None,
         typer.Option(metavar="HOST[:PORT]", help="Let other machines in, over TLS. 0.0.0.0: all."),
@@ -52,6 +56,7 @@ async def up(
         listen=listen,
         port=port,
         http_port=http_port,
+        http_url=http_url,
         prefix=prefix and check_token(prefix),
         open=open,
         services=not nats_only,

@@ -74,6 +74,7 @@ class Connection:
 
     http_host: str = "127.0.0.1"
     http_port: int | None = None  # None: api serves no HTTP
+    http_url: str | None = None  # where users reach the port, if through a proxy
     http_token: str | None = field(default=None, repr=False)  # None: api asks for none
 
     @classmethod
@@ -154,6 +155,8 @@ def _read(name: str, value: object) -> Any:
         if not re.fullmatch("[0-9]{1,5}", text) or int(text) not in allowed:
             raise Invalid(f"{name} is {text!r}: use a number from {allowed[0]} to {allowed[-1]}")
         return int(text)
+    if name == "http_url" and not re.fullmatch(r"https?://[^\s#?]+", text):
+        raise Invalid(f"http_url is {text[:80]!r}: use an address such as https://rota.example.org")
     if name in _TOKENS and not _TOKENS[name].fullmatch(text):
         raise Invalid(
             f"{text[:80]!r} is not a {name}: "

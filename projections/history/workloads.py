@@ -92,16 +92,9 @@ async def ended_after(
     fields: Mapping[str, Collection[str]],
 ) -> list[EndedWorkload]:
     """The next by id, without arrays. Each of `fields` must have one of the values given."""
-    clauses = ["id > ? AND +position >= ? AND +position < ?", f"{_field('array_size')} IS NULL"]
-    values: list[int | str] = [id, positions.start, positions.stop]
-    if namespace:
-        clauses.append(f"instr({_field('subject')}, ?) = 1")
-        values.append(f"{namespace}/")
-    for field, choices in fields.items():
-        clauses.append(f"{_field(field)} {_AMONG}")
-        values.append(to_json(list(choices)).decode())
-    where = f"{' AND '.join(clauses)} ORDER BY id LIMIT ?"
-    return await _endings(database, where, [*values, count])
+    narrowed, values = _narrowed(namespace, fields)
+    where = f"id > ? AND +position >= ? AND +position < ? AND {narrowed} ORDER BY id LIMIT ?"
+    return await _endings(database, where, [id, positions.start, positions.stop, *values, count])
 
 
 async def search_ended(
@@ -109,24 +102,38 @@ async def search_ended(
     among: range,
     position: int,
     count: int,
-    words: Iterable[str],
+    words: Mapping[str, range],
+    namespace: str | None,
     fields: Mapping[str, Collection[str]],
 ) -> list[EndedWorkload]:
-    """Newest first, without arrays. A word is an id, or part of a name, an owner or a label."""
+    """Newest first, without arrays. Each word is part of a name, an owner or a label, or else
+    the id is among those that the word stands for."""
     labels = f"SELECT group_concat(key || '=' || value, ' ') FROM json_each({_field('labels')})"
     text = f"{_field('subject')} || ' ' || {_field('owner')} || ' ' || ifnull(({labels}), '')"
     clauses = ["id >= ? AND id < ? AND +position <= ?"]
     values: list[int | str] = [among.start, among.stop, position]
-    for word in words:
+    for word, ids in words.items():
         # The LIKE only saves time: it rules out most rows before their JSON is parsed.
         plain = max(re.findall("[a-z0-9-]*", word), key=len)
-        clauses.append(f"ended LIKE ? AND ({text} GLOB ? OR CAST(id AS TEXT) = ?)")
-        values += [f"%{plain}%", f"*{''.join(map(_in_either_case, word))}*", word]
+        clauses.append(f"(ended LIKE ? AND {text} GLOB ? OR +id >= ? AND +id < ?)")
+        values += [f"%{plain}%", f"*{''.join(map(_in_either_case, word))}*", ids.start, ids.stop]
+    narrowed, more = _narrowed(namespace, fields)
+    where = f"{' AND '.join([*clauses, narrowed])} ORDER BY id DESC LIMIT ?"
+    return await _endings(database, where, [*values, *more, count])
+
+
+def _narrowed(
+    namespace: str | None, fields: Mapping[str, Collection[str]]
+) -> tuple[str, list[str]]:
+    """A condition that leaves out arrays too, and its values."""
+    clauses, values = [f"{_field('array_size')} IS NULL"], []
+    if namespace:
+        clauses.append(f"instr({_field('subject')}, ?) = 1")
+        values.append(f"{namespace}/")
     for field, choices in fields.items():
         clauses.append(f"{_field(field)} {_AMONG}")
         values.append(to_json(list(choices)).decode())
-    where = f"{' AND '.join(clauses)} AND {_field('array_size')} IS NULL ORDER BY id DESC LIMIT ?"
-    return await _endings(database, where, [*values, count])
+    return " AND ".join(clauses), values
 
 
 def _in_either_case(letter: str) -> str:

@@ -28,7 +28,7 @@ _NODE_FIRST_S = 4  # one that is frozen or cut off never says no
 async def relay_logs(
     bus: Bus, dispatcher: Dispatcher, view: View, who: Who, query: LogsQuery
 ) -> bytes:
-    await _check_reader(view, who, query.workload)
+    await check_reader(view, who, query.workload)
     position, pod = view.state.position, view.state.pods.get(query.pod)
     if pod and pod.workload_id == query.workload:
         node = pod.place.node if pod.run_by_agent else None
@@ -74,7 +74,7 @@ async def _stored_tail(bus: Bus, node: str, wanted: OutputQuery) -> Chunk | None
     return None
 
 
-async def _check_reader(view: View, who: Who, id: int) -> None:
+async def check_reader(view: View, who: Who, id: int) -> None:
     """Its owner, an admin or an auditor. Other namespaces do not learn that it exists."""
     subject = owner = ""
     position = view.state.position

@@ -17,6 +17,7 @@ from ...events.commits import Commit, Record
 from ...events.errors import Refused, RotaError
 from ...events.output import LogsQuery, TailsQuery
 from ...events.queries import CheckupQuery, RecipientsQuery, ServicesQuery, Who, encode_refusal
+from ...events.sign_in import SignInQuery
 from ...events.steps import CallQuery, JobQuery, PodsQuery, SignalQuery
 from ...events.subjects import AGENT, AGENT_QUERIES
 from ...projections.history.database import Damaged, delete_database, open_database
@@ -38,6 +39,7 @@ from .monitor import Monitor
 from .recipients import answer_recipients
 from .roll_call import RollCall
 from .routes import ROUTES, Routes, read_query
+from .sign_in import answer_sign_in
 from .storage import claim_file, resume
 from .view import View
 from .waiting import reach_or_refuse
@@ -92,6 +94,7 @@ class _Api:
             PodsQuery: answer_pods,
             CallQuery: switchboard.call,
             SignalQuery: switchboard.signal,
+            SignInQuery: partial(answer_sign_in, bus),
             JobQuery: partial(answer_job, bus, switchboard),
         }
 
@@ -119,7 +122,7 @@ class _Api:
         return {"position": self._follower.state.position, **trouble_keys(trouble)}
 
     def _open_port(self, tasks: asyncio.TaskGroup) -> None:
-        from .web.server import listen, serve_http
+        from .web.server import listen
         from .web.site import Site
 
         site = Site(
@@ -131,7 +134,7 @@ class _Api:
             self._roll_call,
             lambda: self._live,
         )
-        tasks.create_task(serve_http(site.app(), listen(self._bus.connection)))
+        tasks.create_task(site.serve(listen(self._bus.connection)))
 
     async def _on_commit(self, record: Record, commit: Commit) -> None:
         self._history.add(record, commit)

@@ -141,7 +141,7 @@ def _holder(state: Cluster, name: str, queue: str, pods: list[Pod]) -> Document:
     holds: Counter[str] = Counter()
     for pod in pods:
         holds.update(pod.place.resources)
-    ends = [end_ms for pod in pods if (end_ms := _end_ms(state, pod))]
+    ends = [end_ms for pod in pods if (end_ms := end_ms_of(state, pod))]
     return {
         "name": name or None,
         "queue": queue,
@@ -151,7 +151,7 @@ def _holder(state: Cluster, name: str, queue: str, pods: list[Pod]) -> Document:
     }
 
 
-def _end_ms(state: Cluster, pod: Pod) -> int | None:
+def end_ms_of(state: Cluster, pod: Pod) -> int | None:
     if pod.stop:
         return pod.stop.deadline_ms
     return None if pod.stray else state.workloads[pod.workload_id].ends_ms

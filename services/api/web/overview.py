@@ -5,6 +5,7 @@ from collections import Counter
 from pydantic_core import to_json
 
 from ....events.queries import At, Query, Who
+from ....projections.cluster.budget_status import budget_status
 from ....projections.cluster.figures import queue_figures
 from ..view import View
 
@@ -26,6 +27,7 @@ async def answer_overview(view: View, who: Who, query: OverviewQuery) -> bytes:
             "pending": pending,
             "running": running,
             "shares": [share._asdict() for share in shares],
+            "budgets": budget_status(state, queue, time_ms, who.scope(None)),
         }
         for queue, pending, running, shares in queue_figures(state)
     ]

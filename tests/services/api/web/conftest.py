@@ -10,6 +10,8 @@ from rota.client.client import connect
 from tests.frontends import join_node
 from tests.up import free_ports
 
+EVERY_PHASE = ["Pending", "Running", "Stopping", "Succeeded", "Failed", "Cancelled"]
+
 
 @pytest.fixture
 def token():
@@ -32,23 +34,28 @@ async def rota(cluster):
 
 
 class Port:
-    def __init__(self, connection):
-        self._number = connection.http_port
-        self._bearer = {"Authorization": f"Bearer {connection.http_token}"}
+    def __init__(self, number, token):
+        self.number = number
+        self.token = token
 
-    async def get(self, path, headers=None):
-        return await asyncio.to_thread(
-            self._get, path, self._bearer if headers is None else headers
-        )
+    async def get(self, path, headers=None, method="GET"):
+        headers = {"Authorization": f"Bearer {self.token}"} if headers is None else headers
+        return await asyncio.to_thread(self._request, method, path, headers)
 
     async def ask(self, what, **query):
-        _, body = await self.get(f"/api/{what}?{urlencode({'q': json.dumps(query)})}")
-        return json.loads(body)
+        return json.loads((await self.get(self.path("api", what, query)))[1])
 
-    def _get(self, path, headers):
-        http = HTTPConnection("127.0.0.1", self._number, timeout=60)
+    async def act(self, what, **action):
+        return json.loads((await self.get(self.path("act", what, action), method="POST"))[1])
+
+    @staticmethod
+    def path(kind, what, query):
+        return f"/{kind}/{what}?{urlencode({'q': json.dumps(query)})}"
+
+    def _request(self, method, path, headers):
+        http = HTTPConnection("127.0.0.1", self.number, timeout=60)
         try:
-            http.request("GET", path, headers=headers)
+            http.request(method, path, headers=headers)
             response = http.getresponse()
             return response.status, response.read().decode()
         finally:
@@ -57,4 +64,4 @@ class Port:
 
 @pytest.fixture
 def port(connection):
-    return Port(connection)
+    return Port(connection.http_port, connection.http_token)

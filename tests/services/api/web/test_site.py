@@ -10,9 +10,8 @@ from rota.events.times import parse_instant
 from rota.services.runtime.follower import Follower
 from rota.services.runtime.serve import serve
 from tests.frontends import eventually
+from tests.services.api.web.conftest import EVERY_PHASE
 from tests.services.runtime.rig import open_rig, submit
-
-EVERY_PHASE = ["Pending", "Running", "Stopping", "Succeeded", "Failed", "Cancelled"]
 
 
 async def scrape(port):
@@ -48,7 +47,7 @@ async def test_a_port_with_no_token_answers_only_as_localhost(rota, port):
 
 async def test_a_bad_question_is_refused_with_its_cause(rota, port):
     for path, cause in {
-        "/api/logs": "'logs' is not a query",
+        "/api/preview": "'preview' is not a query",
         "/api/overview?q=%7B": "not JSON",
         "/api/node-search?q=%7B%22skip%22:-1%7D": "skip",
     }.items():

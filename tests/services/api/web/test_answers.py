@@ -1,0 +1,121 @@
+"""What the page is told, where it once misled."""
+
+from dataclasses import replace
+
+import pytest
+
+from rota.client import connect
+from rota.events.bus.heartbeats import publish_heartbeat
+from rota.events.bus.queries import ask_all
+from rota.events.errors import Refused
+from rota.events.heartbeats import Heartbeat
+from rota.events.queries import Who
+from rota.events.sign_in import SignInQuery
+from rota.services.api.web.tickets import Tickets
+from tests.frontends import command_line, eventually, join_node
+from tests.services.api.web.conftest import EVERY_PHASE
+
+
+async def test_the_page_and_get_agree_on_what_is_borrowed(rota, port, cluster):
+    async def joined():
+        for flavor in "ab":
+            beat = Heartbeat.parse({"flavor": flavor, "resources": {"cpu": 4, "gpu": 4}})
+            await publish_heartbeat(rota.bus, flavor, beat)
+        return len(await rota.get("nodes")) == 3
+
+    await eventually(joined)
+    flavors = [{"name": name, "guarantee": {"gpu": 1}} for name in "ab"]
+    teams = [{"kind": "Queue", "name": name, "guarantee": "10%"} for name in ("red", "blue")]
+    await rota.apply([*teams, {"kind": "Queue", "name": "two", "flavors": flavors}])
+    for queue, resources in [("two", {"gpu": 2, "cpu": 1}), ("default", {"cpu": 3})]:
+        await (await rota.submit(queue=queue, resources=resources, flavors=["a"])).admitted()
+
+    on_the_page = {
+        queue["name"]: f"{share['resource']}={share['borrowed']:g}"
+        for queue in (await port.ask("overview"))["queues"]
+        for share in queue["shares"]
+        if share["borrowed"]
+    }
+    rows = (await command_line(cluster)("get", "queues")).rows
+    listed = {row["NAME"]: row["BORROWED"] for row in rows if row["BORROWED"] != "-"}
+    assert on_the_page == listed == {"two": "gpu=1", "default": "cpu=3"}
+
+
+async def test_a_gangs_story_is_short_and_has_its_ending(rota, port):
+    await join_node(rota, "n2", cpu=120)
+    job = await rota.submit(name="gang", count=110, resources={"cpu": 1})
+    await job.admitted()
+    pods = [pod["id"] for pod in (await port.ask("story", workload=job.id))["pods"]]
+    for report in (rota.start, rota.finish):
+        for pod in pods:
+            await report("gang", pods=[pod])
+    steps = (await port.ask("story", workload=job.id))["steps"]
+    assert [(step["happened"], step["details"]) for step in steps[2:]] == [
+        ("started", "110 pods"),
+        ("released", "110 pods; exit code 0"),
+        ("ended", "Succeeded; exit code 0"),
+    ]
+
+
+async def test_a_long_story_loses_its_middle(rota, port):
+    job = await rota.submit(name="long", held=True)
+    for priority in range(1, 110):
+        await rota.update("long", priority=priority)
+    await job.cancel()
+    await job.wait()
+    story = await port.ask("story", workload=job.id)
+    assert (story["steps"][-1]["phase"], story["gap"]["before"]) == ("Cancelled", 20)
+    assert len(story["steps"]) + story["gap"]["steps"] == len(await rota.history(workload=job.id))
+
+
+async def test_a_member_is_found_by_its_number_and_ends_in_its_own_way(rota, port):
+    async def found(text):
+        page = await port.ask("workload-search", text=text, phases=EVERY_PHASE)
+        return [each["name"] for each in page["items"]]
+
+    array = await rota.submit(name="set", namespace="lab", array={"indexes": "16-17"})
+    for name, code in [("lab/set.16", 3), ("lab/set.17", 0)]:
+        assert await found(f"{array.id}_17") == ["set.17"]
+        await (await rota.job(name)).admitted()
+        await rota.finish(name, exit_code=code)
+    assert (await array.wait()).phase == "Failed"
+    assert await found(f"{array.id}_17") == ["set.17"]
+    assert await found(str(array.id)) == ["set.17", "set.16"]
+    for text, phase in [(f"{array.id}_17", "Succeeded"), (str(array.id), "Failed")]:
+        status = (await port.ask("workload", workload=text))["status"]
+        steps = (await port.ask("story", workload=status["id"]))["steps"]
+        assert status["phase"] == steps[-1]["phase"] == phase
+
+
+async def test_nodes_come_in_natural_order_or_the_fullest_first(rota, port, cluster):
+    async def found(**query):
+        return [each["name"] for each in (await port.ask("node-search", **query))["items"]]
+
+    for name in ("n10", "n2"):
+        await join_node(rota, name, cpu=8)
+    await (await rota.submit(resources={"cpu": 1}, node_selector={"node": "n10"})).admitted()
+    await command_line(cluster)("drain", "n2")
+    listed = [row["NAME"] for row in (await command_line(cluster)("get", "nodes")).rows]
+    assert await found() == await found(skip=50) == listed == ["n1", "n2", "n10"]
+    assert await found(sort="fullness") == await found(sort="cpu") == ["n10", "n1", "n2"]
+    assert await found(text="Drained") == ["n2"]
+
+
+def test_a_link_leads_to_where_users_reach_the_port(connection):
+    for keys, address in [
+        ({"http_url": "https://rota.example.org/a/"}, "https://rota.example.org/a"),
+        ({"http_host": "::1", "http_port": 80}, "http://[::1]:80"),
+    ]:
+        link = Tickets(replace(connection, **keys)).link_for(Who("a", "b"), SignInQuery())["link"]
+        assert link.startswith(f"{address}/#token=")
+
+
+class TestWithNoPort:
+    @pytest.fixture
+    def connection(self, connection):
+        return replace(connection, http_port=None)
+
+    async def test_signing_in_says_what_is_missing(self, cluster):
+        async with connect(cluster) as rota:
+            with pytest.raises(Refused, match="no api serves the dashboard"):
+                await ask_all(rota.bus, SignInQuery())
