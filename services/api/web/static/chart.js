@@ -1,23 +1,24 @@
 // Usage over time, stacked by queue. The legend has the figures at the moment shown.
 
-import { sparingly } from "./api.js";
+import { answer } from "./answers.js";
 import { h } from "./dom.js";
-import { amount, instant, isBytes, percent, resourceName, time } from "./format.js";
-import { empty } from "./parts.js";
+import { amount, isBytes, percent, resourceName, tickLabel } from "./format.js";
+import { momentText, period } from "./moment.js";
+import { once } from "./parts.js";
 import { adjust, href } from "./place.js";
-import { period } from "./slider.js";
-
-const DAY_MS = 86_400_000;
-const series = sparingly("series");
 
 /** `figures` gives a queue's totals at the moment shown, by its name. */
 export function chart(here, overview, queue, resource, figures) {
   const { fromMs } = period(here, overview);
   const key = [queue, resource, here.range];
-  const answer = series({ queue, resource, since: fromMs }, { key, freshMs: 900 });
-  if (!answer || answer.error) return h("div.chart", empty(answer?.error.message ?? "Loading…"));
+  const series = answer(
+    "series",
+    { queue, resource, since: fromMs },
+    { key, everyMs: 900, dear: true },
+  );
+  if (!series.current || !series.value) return h("div.chart", once({ error: series.error }));
 
-  const { startMs, stepMs, endMs, layers } = answer;
+  const { startMs, stepMs, endMs, layers } = series.value;
   const heights = [];
   for (const { levels } of layers) {
     heights.push(levels.map((level, step) => level + (heights.at(-1)?.[step] ?? 0)));
@@ -42,12 +43,16 @@ export function chart(here, overview, queue, resource, figures) {
       used >= 0 && h("b", amount(resource, used)),
     );
   };
-  const label = endMs - fromMs > DAY_MS ? instant : time;
+  const quarterMs = (endMs - fromMs) / 4;
+  const onclick = ({ currentTarget, clientX }) => {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    adjust({ at: momentText(fromMs + ((endMs - fromMs) * Math.max(0, clientX - left)) / width) });
+  };
   return h(
     "div.chart",
     h(
       "div.plot",
-      { "data-from": fromMs, "data-to": endMs, title: "Click to go to that moment" },
+      { onclick, title: "Click to go to that moment" },
       ticks.map((tick) =>
         h("div.tick", { style: `top:${y(tick)}%` }, h("span", amount(resource, tick))),
       ),
@@ -67,7 +72,9 @@ export function chart(here, overview, queue, resource, figures) {
     ),
     h(
       "div.axis",
-      [0, 1, 2, 3, 4].map((quarter) => h("span", label(fromMs + (quarter * (endMs - fromMs)) / 4))),
+      [0, 1, 2, 3, 4].map((quarter) =>
+        h("span", tickLabel(fromMs + quarter * quarterMs, quarterMs)),
+      ),
     ),
     h("ul.legend", layers.length ? layers.map(entry) : h("li", "None was used in this period.")),
   );
@@ -86,11 +93,3 @@ function ticksFor(peak, max, resource) {
     (_, index) => index * step,
   );
 }
-
-addEventListener("click", ({ target, clientX }) => {
-  const plot = target.closest(".plot");
-  if (!plot) return;
-  const [from, to] = [Number(plot.dataset.from), Number(plot.dataset.to)];
-  const { left, width } = plot.getBoundingClientRect();
-  adjust({ at: Math.round(from + ((to - from) * Math.max(0, clientX - left)) / width) });
-});

@@ -1,110 +1,91 @@
-// One workload: where it stands, why, and what has happened to it.
+// One workload: where it stands and why, its output, what it used, and what has happened to it.
 
-import { ask, sparingly } from "./api.js";
+import { workloadButtons } from "./actions.js";
+import { answer } from "./answers.js";
 import { h } from "./dom.js";
-import { amounts, duration, instant } from "./format.js";
-import { badge, empty } from "./parts.js";
-import { href } from "./place.js";
-import { timeline } from "./timeline.js";
-import { notes } from "./workloads.js";
+import { amount, inOrder, prose, resourceName } from "./format.js";
+import { output } from "./output.js";
+import { badge, empty, gauge, heading, once, table } from "./parts.js";
+import { href, pageHref } from "./place.js";
+import { story } from "./story.js";
+import { fullName, notes, opening } from "./workloads.js";
 
-const explain = sparingly("explain");
-
-export async function load(id, at, position) {
-  const [statuses, history] = await Promise.all([
-    ask("workloads", { ids: [id], at }),
-    ask("history", { workload: id, through: position }),
-  ]);
-  return { id, at, workload: statuses.items.find((each) => each.id === id), history };
+export function detail(here) {
+  const { at, workload } = here;
+  const found = answer("workload", { workload, at });
+  const value = found.current || isOf(found.value, workload) ? found.value : null;
+  const close = { href: href({ workload: null, pod: null }), "aria-label": "Close" };
+  return [
+    heading(
+      h("h2", value ? fullName(value.status) : `Workload ${workload}`),
+      value && badge(value.status.phase),
+      h("a.button", close, "✕"),
+    ),
+    once({ ...found, value }, () => sections(here, value)),
+  ];
 }
 
-export function view({ id, at, workload, history }, timeMs) {
-  const close = h("a.button", { href: href({ workload: null }), "aria-label": "Close" }, "✕");
-  if (!workload) {
-    return [
-      h("div.heading", h("h2", `Workload ${id}`), close),
-      empty("There was none at this moment."),
-    ];
-  }
-  const key = [id, at, workload.phase, workload.reason];
-  const answer = explain({ workload: id, at }, { key, freshMs: 5000 });
-  const brief = [notes(workload), answer?.error?.message].filter(Boolean).join(" · ") || "…";
+const isOf = (value, workload) => String(value?.status.id) === workload;
+
+function sections(here, { status, array, verbs, properties, usage, noOutput }) {
+  const { at } = here;
+  const { id, arraySize } = status;
+  // Its message moves with every figure of the cluster, and is no cause to ask again.
+  const key = [at, { ...status, message: null }];
+  const why = answer("why", { workload: id, at }, { key, everyMs: 5000, dear: true });
+  const told = answer("story", { workload: id, at }, { key, dear: true });
+  const steps = told.value?.id === id ? told : { error: told.error };
+  const members = { href: pageHref("workloads", { text: id }) };
   return [
     h(
-      "div.heading",
-      h("h2", h("span.muted", `${workload.namespace}/`), workload.name),
-      badge(workload.phase),
-      close,
+      "div.toolbar",
+      workloadButtons(status, verbs),
+      array && h("a.link", opening(array), "Its array"),
+      arraySize && h("a.link", members, `Its ${arraySize} members`),
     ),
-    h(
-      "section.why",
-      { "aria-label": "Explanation" },
-      answer?.items ? explanation(answer.items[0]) : h("p", brief),
+    section(
+      "Explanation",
+      "why",
+      why.current && why.value ? why.value.sections.map(reasons) : brief(status, why),
     ),
-    h(
-      "dl",
-      properties(workload, timeMs).map(([name, value]) => [h("dt", name), h("dd", value)]),
-    ),
-    h("h3", "Timeline"),
-    timeline(history),
+    steps.value?.pods.length > 0 &&
+      titled("Output", noOutput ? empty(prose(noOutput)) : output(here, id, steps.value.pods)),
+    usage.length > 0 && titled("Resources", resources(usage, status)),
+    titled("Details", h("dl", properties.map(property))),
+    titled("History", once(steps, story)),
   ];
 }
 
-function explanation({ summary, lacks, start, holders, moreHolders, advice, preemptions }) {
-  const list = (title, items) =>
-    items.length > 0 && [
-      h("h3", title),
-      h(
-        "ul",
-        items.map((item) => h("li", item)),
-      ),
-    ];
-  const holder = ({ name, queue, holds }) => `${name} in ${queue}: ${amounts(holds)}`;
-  return [
-    h("p", summary),
-    start && h("p", start.message),
-    list(
-      "What it lacks",
-      lacks.map((each) => each.message),
-    ),
-    list("Who holds that", [
-      ...holders.map(holder),
-      ...(moreHolders ? [`and ${moreHolders} more`] : []),
-    ]),
-    list(
-      "What would get it in sooner",
-      advice.map((each) => [each.message, each.command && h("code", each.command)]),
-    ),
-    list(
-      "Preemptions",
-      preemptions.map((each) => each.message),
-    ),
-  ];
+const section = (name, kind, ...parts) =>
+  h("section", { class: kind, "aria-label": name, "data-key": name }, parts);
+const titled = (name, content) => section(name, null, h("h3", name), content);
+
+function brief(status, { error }) {
+  return [h("p", notes(status)), h("p.muted", error?.message ?? "Working it out…")];
 }
 
-function properties(workload, timeMs) {
-  const [submittedMs, endedMs] = [workload.submittedAt, workload.endedAt].map(Date.parse);
-  const chips = (pairs) => pairs.length > 0 && pairs.map((text) => h("span.tag", text));
-  const shown = [
-    ["Id", workload.id],
-    ["Queue", workload.queue],
-    ["Owner", workload.owner],
-    ["Priority", workload.priority],
-    ["Asks for", amounts(workload.resources)],
-    ["Time limit", workload.timeLimit],
-    ["Submitted", `${instant(submittedMs)} (${duration(timeMs - submittedMs)} ago)`],
-    ["Ended", workload.endedAt && instant(endedMs)],
-    ["Attempt", workload.attempt || null],
-    ["Exit code", workload.exitCode],
-    [
-      "Nodes",
-      chips(
-        Object.entries(workload.nodes).map(([node, pods]) =>
-          pods > 1 ? `${node} × ${pods}` : node,
-        ),
-      ),
-    ],
-    ["Labels", chips(Object.entries(workload.labels).map((pair) => pair.join("=")))],
+function reasons([title, lines]) {
+  if (!title) return lines.map(([text]) => h("p", prose(text)));
+  const item = ([text, command]) => h("li", prose(text), command && h("code", command));
+  return [h("h3", title), h("ul", lines.map(item))];
+}
+
+function resources(usage, { endedAt }) {
+  const used = ({ resource, asked, used, how }) =>
+    used === null
+      ? h("small", endedAt ? "not measured" : "known once it ends")
+      : gauge(`${amount(resource, used)} ${how}`, used, asked);
+  const columns = [
+    { title: "Resource", kind: "name", cell: ({ resource }) => resourceName(resource) },
+    { title: "Asked for", kind: "number", cell: ({ resource, asked }) => amount(resource, asked) },
+    { title: "Used", kind: "wide", cell: used },
   ];
-  return shown.filter(([, value]) => value || value === 0);
+  const order = inOrder(usage.map((each) => each.resource));
+  const rows = order.map((name) => usage.find((each) => each.resource === name));
+  return table("Asked for and used", columns, rows, { key: (each) => each.resource });
+}
+
+function property([name, value]) {
+  const shown = Array.isArray(value) ? value.map((each) => h("span.tag", each)) : prose(value);
+  return [h("dt", name), h("dd", shown)];
 }

@@ -11,6 +11,9 @@ const SUFFIXES = {
   Ei: 2 ** 60,
 };
 const UNITS_S = { d: 86400, h: 3600, m: 60, s: 1 };
+const DAY_MS = 1000 * UNITS_S.d;
+const DURATION_PART = /(\d+(?:\.\d+)?)(ms|[dhms])/g;
+const INSTANT = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g;
 const RESOURCES = new Map([
   ["gpu", "GPU"],
   ["cpu", "CPU"],
@@ -18,17 +21,45 @@ const RESOURCES = new Map([
 ]);
 
 const numbers = new Intl.NumberFormat(undefined, { maximumFractionDigits: 2 });
-const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-const times = new Intl.DateTimeFormat(undefined, clock);
-const dates = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const formatter = (...parts) => new Intl.DateTimeFormat(undefined, Object.assign({}, ...parts));
+const MINUTE = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+const DAY = { month: "short", day: "numeric" };
+const [minutes, seconds] = [formatter(MINUTE), formatter(MINUTE, { second: "2-digit" })];
+const [days, years] = [formatter(DAY), formatter(DAY, { year: "numeric" })];
+
+/** Every time on the page is in this one, the browser's. */
+export const ZONE = days.resolvedOptions().timeZone;
 
 export const number = (value) => numbers.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (part, all) => `${all > 0 ? Math.min(100, (100 * part) / all) : 0}%`;
-export const time = (ms) => times.format(ms);
-export const instant = (ms) => `${dates.format(ms)}, ${time(ms)}`;
 export const resourceName = (resource) => RESOURCES.get(resource) ?? resource;
 export const isBytes = (resource) => /^(memory|(ephemeral-)?storage|hugepages-.*)$/.test(resource);
+
+function date(ms) {
+  return (new Date(ms).getFullYear() === new Date().getFullYear() ? days : years).format(ms);
+}
+
+export const instant = (ms) => `${date(ms)}, ${seconds.format(ms)}`;
+
+/** For an axis whose labels are `stepMs` apart. */
+export function tickLabel(ms, stepMs) {
+  if (stepMs >= DAY_MS) return date(ms);
+  const clock = (stepMs < 5 * 60_000 ? seconds : minutes).format(ms);
+  return stepMs > DAY_MS / 4 ? `${date(ms)}, ${clock}` : clock;
+}
+
+/** One of api's sentences, with its times in the page's zone. */
+export function prose(text) {
+  return text.replace(INSTANT, (time) => (Date.parse(time) ? instant(Date.parse(time)) : time));
+}
+
+/** A duration as rota writes it, such as `1h30m`. NaN for anything else. */
+export function milliseconds(text) {
+  if (!text || text.replace(DURATION_PART, "")) return NaN;
+  const part = ([, many, unit]) => many * (unit === "ms" ? 1 : 1000 * UNITS_S[unit]);
+  return [...text.matchAll(DURATION_PART)].map(part).reduce((sum, each) => sum + each);
+}
 
 /** The usual ones first, the dearest leading. */
 export function inOrder(resources) {

@@ -1,148 +1,108 @@
-// Keeps the page true to the address and to the log, with one round of questions at a time.
+// Draws the page from the address and from api's answers, and keeps the focus somewhere useful.
 
-import { Refusal, ask, keepToken, takeTokenFromLink } from "./api.js";
-import * as detail from "./detail.js";
-import { h, patch } from "./dom.js";
-import * as nodes from "./nodes.js";
-import { empty } from "./parts.js";
-import { adjust, href, pageHref, place, whole } from "./place.js";
-import * as queues from "./queues.js";
-import { slider } from "./slider.js";
-import * as workloads from "./workloads.js";
+import { answer, beginRound } from "./answers.js";
+import { detail } from "./detail.js";
+import { $, patch } from "./dom.js";
+import { header } from "./header.js";
+import { readMoment } from "./moment.js";
+import { nodes } from "./nodes.js";
+import { followOutput } from "./output.js";
+import { empty, once } from "./parts.js";
+import { href, place } from "./place.js";
+import { queues } from "./queues.js";
+import { keepInTouch, session, signInForm, takeTokenFromLink } from "./session.js";
+import { timeline } from "./timeline.js";
+import { mine, workloads } from "./workloads.js";
 
-const PAGES = new Map(Object.entries({ queues, workloads, nodes }));
-const REST_MS = 250; // the least between two refreshes for news
-const QUIET_MS = 2000; // the most between two, since ages and the chart move without news
-const THEME = "rota.theme";
+const TICK_MS = 1000; // ages move, and silence grows, without news
 
-const $ = (id) => document.getElementById(id);
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
-let shown = null; // the last answers
-let trouble = null;
-let wake = () => {};
-let news = null;
-
-function here() {
-  const given = place();
-  return {
-    ...given,
-    at: whole(given.at) ? given.at : null,
-    page: PAGES.has(given.page) ? given.page : "queues",
-  };
-}
-
-async function load() {
-  const asked = here();
-  const at = asked.at
-    ? { time: new Date(Math.min(Number(asked.at), 2 ** 46)).toISOString() }
-    : undefined;
-  const id = whole(asked.workload);
-  const [overview, found] = await Promise.all([
-    ask("overview", { at }),
-    PAGES.get(asked.page).load(asked, at),
-  ]);
-  return { asked, overview, found, opened: id && (await detail.load(id, at, overview.position)) };
-}
+let before = {};
 
 function draw() {
-  const now = here();
-  const tab = ([name, { title }]) =>
-    h("a", { href: pageHref(name), "aria-current": name === now.page && "page" }, title);
-  patch($("tabs"), [...PAGES].map(tab));
-  document.title = `${PAGES.get(now.page).title} · rota`;
-  const [state, words] = trouble
-    ? ["failed", trouble]
-    : now.at
-      ? ["pending", "The past"]
-      : ["succeeded", "Live"];
+  const focused = document.activeElement;
+  beginRound();
+  const here = followOutput(session.state === "in" ? drawPage : drawSignIn);
+  guideFocus(here, focused);
+  before = here;
+}
+
+function drawSignIn() {
+  const out = session.state === "out";
+  patch($("header"), header());
   patch(
-    $("status"),
-    (shown || trouble) && h("span.badge", { "data-state": state, title: words }, words),
+    $("page"),
+    out
+      ? signInForm()
+      : once({ error: session.trouble && { message: session.trouble, passing: true } }),
   );
-  if (!shown) return patch($("page"), empty(trouble ?? "Loading…"));
-
-  const { asked, overview, found, opened } = shown;
-  patch($("time"), slider(now, overview));
-  patch($("page"), PAGES.get(asked.page).view(now, overview, found));
-  $("page").ariaBusy = JSON.stringify(asked) !== JSON.stringify(now);
-  drawDetail(opened, overview.timeMs);
+  drawDetail(null);
+  if (out && !before.out) $("page").querySelector("input").focus();
+  return { out };
 }
 
-function drawDetail(opened, timeMs) {
-  const panel = $("detail");
-  const before = panel.dataset.id;
-  panel.hidden = !opened;
-  panel.dataset.id = opened ? opened.id : "";
-  patch(panel, opened ? detail.view(opened, timeMs) : null);
-  if (opened && before !== panel.dataset.id) panel.focus();
-  if (!opened && before) document.querySelector(`[data-workload="${before}"]`)?.focus();
+function drawPage() {
+  const { you } = session;
+  const owns = you && you.namespace !== "auditor";
+  const pages = new Map(
+    Object.entries({ ...(owns && { mine }), queues, workloads, nodes, timeline }),
+  );
+  const given = place();
+  const page = pages.has(given.page) ? given.page : you && !you.seesAll ? "mine" : "queues";
+  const { at, fault } = readMoment(given.at);
+  const here = { ...given, page, at, atText: given.at };
+  const overview = fault ? {} : answer("overview", { at });
+
+  document.title = `${pages.get(page).title} · rota`;
+  patch(
+    $("page"),
+    fault ? empty(fault) : once(overview, (value) => pages.get(page).view(here, value)),
+  );
+  drawDetail(here.workload && overview.value ? detail(here, overview.value) : null);
+  patch($("header"), header(here, pages, overview.value));
+  return { ...here, workload: $("detail").hidden ? null : here.workload };
 }
 
-/** api answers this only when there is a new commit. One such question is open at a time. */
-function newsAfter(position) {
-  news ??= ask("news", { after: position })
-    .catch(() => pause(QUIET_MS))
-    .finally(() => (news = null));
-  return news;
+function drawDetail(content) {
+  $("detail").hidden = !content;
+  patch($("detail"), content);
 }
 
-async function follow() {
-  for (;;) {
-    const woken = new Promise((resolve) => (wake = resolve));
-    const started = performance.now();
-    try {
-      shown = await load();
-      trouble = null;
-    } catch (error) {
-      trouble = error instanceof Refusal ? error.message : "Cannot reach api; trying again";
-      if (error.reason === "Unauthorized") {
-        [shown, trouble] = [null, "No token"];
-        if (!$("login").open) $("login").showModal();
-      }
-    }
-    draw();
-    // A slow api is asked less often, so that watching it takes little of its time.
-    const rested = pause(Math.max(REST_MS, 4 * (performance.now() - started)));
-    const due = trouble
-      ? pause(QUIET_MS)
-      : !shown.asked.at && Promise.race([newsAfter(shown.overview.position), pause(QUIET_MS)]);
-    await (due && !document.hidden ? Promise.race([woken, Promise.all([rested, due])]) : woken);
+function guideFocus(here, focused) {
+  if (here.workload && here.workload !== before.workload) {
+    $("detail").scrollTop = 0;
+    return $("detail").focus();
+  }
+  const turned = here.page !== before.page || here.from !== before.from;
+  const opener = `[data-workload="${CSS.escape(before.workload)}"]`;
+  if (before.workload && !here.workload && !turned) {
+    return (document.querySelector(opener) ?? $("page")).focus();
+  }
+  if (turned) scrollTo(0, 0);
+  const isLost = focused !== document.activeElement;
+  if (isLost && focused.isConnected)
+    focused.focus(); // its row has moved
+  else if (isLost || (turned && focused.matches("main a"))) {
+    $(here.workload ? "detail" : "page").focus({ preventScroll: true });
   }
 }
 
-function setTheme(theme) {
-  if (theme) localStorage.setItem(THEME, (document.documentElement.dataset.theme = theme));
-}
-
+addEventListener("redraw", draw);
 addEventListener("hashchange", () => {
+  takeTokenFromLink();
   draw();
-  wake();
 });
-addEventListener("answer", draw);
-addEventListener(
-  "input",
-  ({ target: { name, value } }) => name && adjust({ [name]: value, from: null }),
-);
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && place().workload) location.hash = href({ workload: null });
+  if ($("dialog").open) return;
+  if (event.key === "Escape" && place().workload)
+    location.hash = href({ workload: null, pod: null });
   const search = document.querySelector("[type=search]");
-  if (event.key === "/" && search && !event.target.matches("[type=search], [type=password]")) {
+  if (event.key === "/" && search && !event.target.matches("input:not([type=range])")) {
     event.preventDefault();
     search.focus();
   }
 });
-document.addEventListener("visibilitychange", () => wake());
-$("login").addEventListener("submit", () => {
-  keepToken($("token").value);
-  wake();
-});
-$("theme").addEventListener("click", () => {
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  setTheme((document.documentElement.dataset.theme ?? system) === "dark" ? "light" : "dark");
-});
+setInterval(() => document.hidden || draw(), TICK_MS);
 
-setTheme(localStorage.getItem(THEME));
 takeTokenFromLink();
 draw();
-follow();
+keepInTouch();

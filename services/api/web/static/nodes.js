@@ -1,54 +1,71 @@
 // Nodes, and how full each is.
 
-import { ask } from "./api.js";
+import { nodeButton } from "./actions.js";
+import { answer } from "./answers.js";
 import { h } from "./dom.js";
-import { amount, count, inOrder, number, quantity, resourceName } from "./format.js";
-import { badge, empty, meter, pager, searchBox, table } from "./parts.js";
+import { amount, inOrder, number, prose, quantity, resourceName } from "./format.js";
+import { badge, card, empty, gauge, heading, once, pager, searchBox, table } from "./parts.js";
 import { pageHref, whole } from "./place.js";
+import { session } from "./session.js";
 
-export const title = "Nodes";
+export const nodes = {
+  title: "Nodes",
+  view(here) {
+    const rows = { key: ({ name }) => name, sort: here.sort ?? "name" };
+    return nodeCard("node-search", here, null, ({ items }) =>
+      table("Nodes", columns(here, items), items, rows),
+    );
+  },
+};
 
-export function load({ text, from }, at) {
-  return ask("node-search", { at, text, skip: whole(from) });
-}
-
-export function view(here, overview, { items, total, next }) {
-  const resources = inOrder(items.flatMap((node) => Object.keys(node.capacity))).slice(0, 4);
-  const columns = ["Node", "State", "Flavor", ...resources.map(resourceName), "Pods#", "Labels"];
-  return h(
-    "section.card",
-    h("div.heading", searchBox("Search nodes", "Search by name, flavor, state or label  ( / )")),
-    items.length
-      ? table(
-          "nodes",
-          columns,
-          items.map((node) => row(node, resources)),
-        )
-      : empty("No node matches."),
-    pager(count(total, "node"), next, ["First", "Next"]),
-  );
-}
-
-function row({ name, state, reason, flavor, capacity, used, podCount, labels }, resources) {
-  const fullness = (resource) => {
-    const [some, all] = [used, capacity].map((each) => quantity(each[resource]));
-    const figures = h("small", `${amount(resource, some)} of ${amount(resource, all)}`);
-    return h("td.fullness", all ? [figures, meter(some, all)] : h("span.muted", "–"));
+/** A page of the nodes that the address asks for, as `draw` shows them. */
+export function nodeCard(what, { at, text, sort, from }, controls, draw) {
+  const found = answer(what, { at, text, sort, skip: whole(from) });
+  const page = (value) => {
+    const { items, start, total, previous, next } = value;
+    const summary = `${number(start + 1)} to ${number(start + items.length)} of ${number(total)}`;
+    return total
+      ? [draw(value), pager(summary, ["Previous", previous], ["Next", next])]
+      : empty("No node matches.");
   };
-  const pairs = Object.entries(labels)
-    .map((pair) => pair.join("="))
-    .join(" ");
-  return h(
-    "tr",
-    h(
-      "th",
-      { scope: "row", title: name },
-      h("a", { href: pageHref("workloads", { node: name }) }, name),
-    ),
-    h("td", { title: reason }, badge(state), reason && h("small", ` ${reason}`)),
-    h("td", flavor),
-    resources.map(fullness),
-    h("td.number", number(podCount)),
-    h("td.muted", { title: pairs }, pairs),
-  );
+  const search = searchBox("Search nodes", "Name, flavor, state or label  ( / )");
+  return card(what, found, heading(search, controls), once(found, page));
+}
+
+export function nodeLink({ name }) {
+  return h("a", { href: pageHref("workloads", { node: name }) }, name);
+}
+
+function columns(here, items) {
+  const fullness = (resource) => ({
+    title: resourceName(resource),
+    kind: "fullness",
+    sort: resource,
+    cell({ used, capacity }) {
+      const [some, all] = [used, capacity].map((each) => quantity(each[resource]));
+      return all > 0 && gauge(`${amount(resource, some)} of ${amount(resource, all)}`, some, all);
+    },
+  });
+  const notes = ({ trouble, labels }) => [
+    trouble && h("b", `${prose(trouble)} `),
+    Object.entries(labels).map((pair) => `${pair.join("=")} `),
+  ];
+  const resources = inOrder(items.flatMap((node) => Object.keys(node.capacity))).slice(0, 4);
+  return [
+    { title: "Node", kind: "name", sort: "name", cell: nodeLink },
+    { title: "State", kind: "plain", sort: "state", cell: ({ state }) => badge(state) },
+    { title: "Flavor", kind: "minor", cell: ({ flavor }) => flavor },
+    {
+      title: "Full",
+      kind: "number",
+      sort: "fullness",
+      cell: (each) => `${Math.floor(100 * each.fullness)}%`,
+    },
+    ...resources.map(fullness),
+    { title: "Pods", kind: "number", sort: "pods", cell: ({ podCount }) => number(podCount) },
+    { title: "Notes", kind: "notes", cell: notes },
+    ...(session.you?.drainsNodes && !here.at
+      ? [{ title: "Action", kind: "plain", cell: nodeButton }]
+      : []),
+  ];
 }

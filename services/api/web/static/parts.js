@@ -2,14 +2,32 @@
 
 import { h } from "./dom.js";
 import { percent } from "./format.js";
-import { href, place } from "./place.js";
+import { adjust, href, place } from "./place.js";
 
-export const badge = (state) => h("span.badge", { "data-state": state.toLowerCase() }, state);
+export const badge = (state, text = state) =>
+  h("span.badge", { "data-state": state.toLowerCase() }, text);
 
-export const empty = (text) => h("p.empty", text);
+export const empty = (...text) => h("p.empty", text);
+
+export const heading = (...parts) => h("div.heading", parts);
+
+/** `name` says what it holds. It is dimmed while `current` is false. */
+export function card(name, { current = true }, ...parts) {
+  return h(
+    "section.card",
+    { "data-key": name, "aria-label": name, "aria-busy": String(!current) },
+    parts,
+  );
+}
+
+/** What `draw` makes of an answer, or else why there is none. */
+export function once({ value, error }, draw) {
+  if (value) return draw(value);
+  return empty(error ? `${error.message}${error.passing ? "; trying again" : ""}` : "Loading…");
+}
 
 /** `choices` are pairs of a value for that key of the address and its label. */
-export function segments(label, key, choices, chosen) {
+export function segments(label, key, choices, chosen = "") {
   const link = ([value, text]) =>
     h(
       "a",
@@ -19,39 +37,79 @@ export function segments(label, key, choices, chosen) {
   return h("div.segments", { role: "group", "aria-label": label }, choices.map(link));
 }
 
+const setting = (key) => ({
+  "data-key": key,
+  oninput: ({ target }) => adjust({ [key]: target.value, ...(key === "text" && { from: null }) }),
+});
+
 export function select(label, key, choices, chosen) {
   const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
-  return h("select", { name: key, "aria-label": label }, choices.map(option));
+  return h("select", { ...setting(key), "aria-label": label }, choices.map(option));
 }
 
 export function searchBox(label, placeholder) {
-  const value = place().text ?? "";
-  return h("input", {
-    type: "search",
-    name: "text",
-    value,
-    placeholder,
-    maxlength: 200,
-    "aria-label": label,
-  });
+  const field = { type: "search", value: place().text ?? "", placeholder, maxlength: 200 };
+  return h("input", { ...setting("text"), ...field, "aria-label": label });
 }
 
-/** A column whose title ends in `#` holds numbers. */
-export function table(name, titles, rows) {
-  const heading = (title) =>
-    h(title.endsWith("#") ? "th.number" : "th", { scope: "col" }, title.replace("#", ""));
-  const head = h("thead", h("tr", titles.map(heading)));
-  return h("div.scroll", h(`table.${name}`, { "aria-label": name }, head, h("tbody", rows)));
+/** A filter in force, which a click removes. */
+export function chip(key, text) {
+  const link = { href: href({ [key]: null, from: null }), title: "Remove this filter" };
+  return (
+    place()[key] && h("a.chip", { ...link, "data-key": key }, text ?? `${key} ${place()[key]}`)
+  );
 }
 
-export function meter(used, capacity) {
-  return h("div.meter", h("i.within", { style: `width:${percent(used, capacity)}` }));
+/**
+ * A column has a `title` and a `cell` made from an item, and may have a `kind` for its style and
+ * the `sort` that its title chooses. The one of the kind `name` heads its row.
+ */
+export function table(name, columns, items, { key, sort, chosen = () => false }) {
+  const title = (column) => {
+    const link = { href: href({ sort: column.sort, from: null }), title: "Sort by this" };
+    const sorted = column.sort != null && column.sort === sort;
+    const order = sorted && (column.kind === "name" ? "ascending" : "descending");
+    const text = column.sort == null ? column.title : h("a", link, column.title);
+    return h("th", { scope: "col", class: column.kind, "aria-sort": order }, text);
+  };
+  const cell = (item, { title, kind, cell }) =>
+    kind === "name"
+      ? h("th.name", { scope: "row" }, cell(item))
+      : h("td", { class: kind, "data-title": title }, cell(item));
+  const row = (item) =>
+    h(
+      "tr",
+      { "data-key": key(item), class: chosen(item) && "chosen" },
+      columns.map((each) => cell(item, each)),
+    );
+  const head = h("thead", h("tr", columns.map(title)));
+  return h("table", { "aria-label": name }, head, h("tbody", items.map(row)));
 }
 
-export function pager(summary, next, labels) {
-  const step = (text, to, possible) =>
-    h("a.button", { href: possible && href({ from: to }) }, text);
-  const paged = Boolean(place().from);
-  const steps = [step(labels[0], null, paged), step(labels[1], next, next != null)];
-  return h("footer.pager", h("span.muted", summary), (paged || next != null) && steps);
+export function meter(used, all, kind = "within") {
+  return h("div.meter", h(`i.${kind}`, { style: `width:${percent(used, all)}` }));
+}
+
+/** A figure above a meter. */
+export const gauge = (text, used, all, kind) =>
+  h("div.gauge", h("small", text), meter(used, all, kind));
+
+/** `keys` are pairs of a colour's class and what it means. */
+export function legend(...keys) {
+  return h(
+    "ul.legend",
+    keys.map(([kind, text]) => h("li", h(`i.${kind}`), text)),
+  );
+}
+
+/** `steps` are pairs of a label and the `from` that it leads to, which is null where none does. */
+export function pager(summary, ...steps) {
+  const link = ([text, to]) =>
+    h(
+      "a.button",
+      { href: href(to === null ? {} : { from: to || null }), "aria-disabled": String(to === null) },
+      text,
+    );
+  const paged = steps.some(([, to]) => to !== null);
+  return h("footer.pager", h("span.muted", summary), paged && steps.map(link));
 }

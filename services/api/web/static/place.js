@@ -1,28 +1,31 @@
 // What is shown is kept in the address, so that any view can be linked to and Back works.
 
-const DEFAULTS = { page: "queues", range: "all" };
+import { redraw } from "./dom.js";
+
+const OF_ALL_PAGES = ["at", "range", "resource"];
 
 export function place() {
-  return { ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
+  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
 
-export function href(changes) {
-  const kept = Object.entries({ ...place(), ...changes }).filter(
-    ([key, value]) => value != null && value !== "" && value !== DEFAULTS[key],
-  );
-  return `#${new URLSearchParams(kept)}`;
+export function href(changes, kept = place()) {
+  const pairs = Object.entries({ ...kept, ...changes });
+  return `#${new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""))}`;
 }
 
 /** To another page at the same moment, with no filters but those given. */
 export function pageHref(page, filters = {}) {
-  const cleared = { text: null, phase: null, queue: null, node: null, from: null, workload: null };
-  return href({ ...cleared, page, ...filters });
+  const here = place();
+  return href(
+    { page, ...filters },
+    Object.fromEntries(OF_ALL_PAGES.map((key) => [key, here[key]])),
+  );
 }
 
 /** For typing and dragging, which should not fill the browser's history. */
 export function adjust(changes) {
   history.replaceState(null, "", href(changes));
-  dispatchEvent(new HashChangeEvent("hashchange"));
+  redraw();
 }
 
 /** A whole number from the address, which anyone may have edited. */

@@ -1,26 +1,19 @@
 // The first page: the cluster at a glance, usage over time, and the queue tree.
 
+import { budgets } from "./budgets.js";
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
 import { amount, count, inOrder, number, percent, resourceName } from "./format.js";
-import { badge, empty, meter, segments, select, table } from "./parts.js";
+import { badge, card, chip, empty, heading, legend, meter, searchBox } from "./parts.js";
+import { segments, select, table } from "./parts.js";
 import { href, pageHref } from "./place.js";
 
 const ROWS = 300;
-const COLUMNS = [
-  "Queue",
-  "Used against guarantee and max",
-  "Used#",
-  "Guarantee#",
-  "Max#",
-  "Running#",
-  "Waiting#",
-];
+const SORTS = ["used", "guarantee", "borrowed", "max", "running", "pending"];
 
-export const title = "Queues";
-export const load = () => null;
+export const queues = { title: "Queues", view };
 
-export function view(here, overview) {
+function view(here, overview) {
   const [root] = overview.queues;
   const offered = root.shares.filter((share) => share.max || share.used);
   const resources = inOrder(offered.map((share) => share.resource));
@@ -36,38 +29,49 @@ export function view(here, overview) {
   };
   const choices = resources.map((name) => [name, resourceName(name)]);
   const flavorChoices = [["", "All flavors"], ...flavors.map((name) => [name, name])];
+  const shown = subtree(overview.queues, top, here.text);
   return [
     tiles(overview, resources),
-    h(
-      "section.card",
-      h(
-        "div.heading",
+    card(
+      "Usage",
+      {},
+      heading(
         h("h2", `${resourceName(resource)} in use`),
-        top !== root &&
-          h("a.chip", { href: href({ queue: null }), title: "Show all queues" }, top.name),
+        chip("queue", top.name),
         segments("Resource", "resource", choices, resource),
       ),
       chart(here, overview, top.name, resource, figures),
     ),
-    h(
-      "section.card",
-      h(
-        "div.heading",
-        h("h2", "Queues"),
-        h(
-          "ul.legend",
-          key("within", "Within guarantee"),
-          key("borrowed", "Borrowed"),
-          key("mark", "Guarantee"),
-        ),
+    card(
+      "Queues",
+      {},
+      heading(
+        searchBox("Search queues", "Queue name  ( / )"),
         flavors.length > 1 && select("Flavor", "flavor", flavorChoices, flavor),
+        legend(
+          ["within", "Within guarantee"],
+          ["borrowed", "Borrowed"],
+          ["uncounted", "Not counted"],
+        ),
       ),
-      tree(overview.queues, top, resource, flavor),
+      tree(
+        here,
+        shown.map((queue) => ({ ...queue, ...total(queue, resource, flavor) })),
+        resource,
+      ),
     ),
+    budgets(shown),
   ];
 }
 
-const key = (kind, text) => h("li", h(`i.${kind}`), text);
+/** Those at or below `top` that have all the words in their names. */
+function subtree(queues, top, text = "") {
+  const below = new Set([top.name]);
+  for (const queue of queues) if (below.has(queue.parent)) below.add(queue.name);
+  const words = text.toLowerCase().split(" ");
+  const matches = ({ name }) => words.every((word) => name.toLowerCase().includes(word));
+  return queues.filter((queue) => below.has(queue.name) && matches(queue));
+}
 
 /** Over one flavor or all. What one flavor leaves idle does not excuse borrowing in another. */
 function total(queue, resource, flavor) {
@@ -76,10 +80,8 @@ function total(queue, resource, flavor) {
     if (share.resource !== resource || (flavor && share.flavor !== flavor)) continue;
     sum.used += share.used;
     sum.max += share.max;
-    if (share.guarantee !== null) {
-      sum.guarantee += share.guarantee;
-      sum.borrowed += Math.max(0, share.used - share.guarantee);
-    }
+    sum.borrowed += share.borrowed;
+    if (share.guarantee !== null) sum.guarantee += share.guarantee;
   }
   return sum;
 }
@@ -113,7 +115,7 @@ function tiles({ queues: [root], nodes, pods }, resources) {
     ),
     tile(
       "Nodes",
-      pageHref("nodes"),
+      pageHref("nodes", { sort: troubles.length ? "state" : null }),
       number(open),
       h("small", troubles.join(", ") || (open ? "all open" : "none has joined")),
     ),
@@ -121,53 +123,68 @@ function tiles({ queues: [root], nodes, pods }, resources) {
   );
 }
 
-function tree(queues, top, resource, flavor) {
-  const below = new Set([top.name]);
-  for (const queue of queues) if (below.has(queue.parent)) below.add(queue.name);
-  const subtree = queues.filter((queue) => below.has(queue.name));
+function tree(here, queues, resource) {
+  if (!queues.length) return empty("No queue matches.");
+  const sort = SORTS.includes(here.sort) ? here.sort : "";
   // Of a large tree the upper levels are kept, from which the rest can be reached.
-  const shown = new Set(subtree.toSorted((a, b) => a.depth - b.depth).slice(0, ROWS));
-  const scale = total(top, resource, flavor);
-  const row = (queue) => {
-    const figures = total(queue, resource, flavor);
-    const filter = queue.parent && queue.name; // root also counts what has no queue
-    const listed = (many, phase) =>
-      many
-        ? h("a", { href: pageHref("workloads", { queue: filter, phase }) }, number(many))
-        : h("span.muted", "0");
-    const name = h("a", { href: href({ queue: filter }) }, queue.name);
-    return h(
-      "tr",
-      h(
-        "th",
-        { scope: "row", style: `--depth:${queue.depth - top.depth}` },
-        name,
-        queue.state !== "open" && badge(queue.state),
-      ),
-      h("td", bar(figures, Math.max(scale.max, scale.used), resource)),
-      [figures.used, figures.guarantee, figures.max].map((each) =>
-        h("td.number", each === null ? "–" : amount(resource, each)),
-      ),
-      h("td.number", listed(queue.running, "running")),
-      h("td.number", listed(queue.pending, "waiting")),
-    );
+  const ranked = queues.toSorted((a, b) => (sort ? b[sort] - a[sort] : a.depth - b.depth));
+  const kept = new Set(ranked.slice(0, ROWS));
+  const rows = (sort ? ranked : queues).filter((queue) => kept.has(queue));
+  const indent = ({ depth }) => (sort || here.text ? 0 : depth - queues[0].depth);
+  const mostBorrowed = Math.max(...rows.map((queue) => queue.borrowed));
+
+  const filter = (queue) => queue.parent && queue.name; // root also counts what has no queue
+  const name = (queue) => [
+    h(
+      "a",
+      { href: href({ queue: filter(queue), text: null }), style: `--depth:${indent(queue)}` },
+      queue.name,
+    ),
+    queue.state !== "open" && badge(queue.state),
+  ];
+  const figure = (title, key) => {
+    const text = (value) => (value === null ? "–" : amount(resource, value));
+    const cell = (queue) =>
+      h("span", { class: queue[key] ? `some-${key}` : "muted" }, text(queue[key]));
+    return { title, kind: "number", sort: key, cell };
   };
-  const hidden = subtree.length - shown.size;
+  const listed = (title, key, phase) => {
+    const link = (queue) => ({ href: pageHref("workloads", { queue: filter(queue), phase }) });
+    const cell = (queue) =>
+      queue[key] ? h("a.link", link(queue), number(queue[key])) : h("span.muted", 0);
+    return { title, kind: "number", sort: key, cell };
+  };
+  const columns = [
+    { title: "Queue", kind: "name", sort: "", cell: name },
+    {
+      title: "Of its guarantee, and beyond",
+      kind: "wide",
+      cell: (queue) => bar(queue, mostBorrowed, resource),
+    },
+    figure("Used", "used"),
+    figure("Guarantee", "guarantee"),
+    figure("Borrowed", "borrowed"),
+    figure("Max", "max"),
+    listed("Running", "running", "running"),
+    listed("Waiting", "pending", "waiting"),
+  ];
+  const hidden = queues.length - rows.length;
   return [
-    table("queues", COLUMNS, subtree.filter((queue) => shown.has(queue)).map(row)),
-    hidden > 0 && empty(`${count(hidden, "more queue")}. Choose a queue to see those below it.`),
+    table("Queues", columns, rows, { key: (queue) => queue.name, sort }),
+    hidden > 0 &&
+      empty(`${count(hidden, "more queue")}. Search, or choose a queue to see those below it.`),
   ];
 }
 
-function bar({ used, borrowed, guarantee, max }, scale, resource) {
-  const width = (value) => ({ style: `width:${percent(value, scale)}` });
+/** Every guarantee ends at the same line, so whoever is over stands out, whatever its size. */
+function bar({ used, borrowed, guarantee, max }, mostBorrowed, resource) {
   const label = `${amount(resource, used)} used, of which ${amount(resource, borrowed)} borrowed`;
   return h(
     "div.bar",
-    { role: "img", "aria-label": label, title: label },
-    h("i.room", width(max)),
-    h("i.borrowed", width(used)),
-    h("i.within", width(used - borrowed)),
-    guarantee !== null && h("i.mark", { style: `left:${percent(guarantee, scale)}` }),
+    { role: "img", "aria-label": label, title: label, class: !guarantee && "unguaranteed" },
+    guarantee === null
+      ? meter(used - borrowed, max, "uncounted")
+      : meter(used - borrowed, guarantee),
+    meter(borrowed, mostBorrowed, "borrowed"),
   );
 }

@@ -1,50 +1,102 @@
-// A workload's facts in words. Each time is a link to the cluster as it then was.
+// Nodes against time: what runs on each, until when, and what is reserved there next.
 
 import { h } from "./dom.js";
-import { count, duration, instant } from "./format.js";
-import { empty } from "./parts.js";
-import { href } from "./place.js";
+import { amounts, instant, milliseconds, tickLabel } from "./format.js";
+import { nodeCard, nodeLink } from "./nodes.js";
+import { badge, legend, segments } from "./parts.js";
+import { opening } from "./workloads.js";
 
-const SHOWN = 200;
+const SPANS = ["1h", "6h", "1d", "7d"]; // ahead of the moment shown
+const STEPS = { "1h": "15m", "6h": "1h", "1d": "6h", "7d": "1d" };
+const PAST = 0.25; // how far back it goes, as a part of the span
+const UNKNOWN_START = 0.8; // where, in the span, a reservation with no start is drawn
 
-const pods = (data) => count(data.pods.length, "pod");
-const said = (data) => [data.cause, data.reason, data.message].filter(Boolean).join(": ");
-const exit = (data) => "exitCode" in data && `exit code ${data.exitCode}`;
-
-function places(data) {
-  const nodes = [...new Set(data.pods.map((pod) => pod.node ?? "an external flavor"))];
-  return `${pods(data)} on ${nodes.length > 4 ? count(nodes.length, "node") : nodes.join(", ")}`;
-}
-
-const DETAILS = {
-  queued: (data) => [`in ${data.queue}`],
-  updated: ({ id, ...changes }) =>
-    Object.entries(changes).map(([key, to]) => `${key} ${JSON.stringify(to)}`),
-  admitted: (data) => [`attempt ${data.attempt}`, places(data)],
-  started: (data) => [pods(data)],
-  reserved: (data) => [`room for ${places(data)}`],
-  preempted: (data) => [`${pods(data)} for ${data.claimant}`, data.rule, said(data)],
-  released: (data) => [pods(data), exit(data)],
-  ended: (data) => [data.phase, said(data), exit(data)],
+export const timeline = {
+  title: "Timeline",
+  view(here) {
+    const controls = [
+      legend(["mine", "Yours"], ["running", "Running"], ["reserved", "Reserved"]),
+      segments(
+        "Order",
+        "sort",
+        [
+          ["", "By name"],
+          ["fullness", "Fullest"],
+        ],
+        here.sort,
+      ),
+      segments("Span", "span", [["", "Fit"], ...SPANS.map((span) => [span, span])], here.span),
+    ];
+    return nodeCard("timeline", here, controls, (value) => plan(value, here.span));
+  },
 };
 
-export function timeline({ items, next }) {
-  const facts = items.flatMap((batch) => batch.facts);
-  const entry = ({ type, time, asker, data }, index) => {
-    const kind = type.split(".").at(-1);
-    const ms = Date.parse(time);
-    const details = [...(DETAILS[kind]?.(data) ?? [said(data)]), asker && `by ${asker}`];
-    return h(
-      "li",
-      { "data-state": (data.phase ?? kind).toLowerCase() },
-      h("b", kind),
-      index > 0 && h("small", `+${duration(ms - Date.parse(facts[index - 1].time))}`),
-      h("a", { href: href({ at: ms }) }, instant(ms)),
-      h("p", details.filter(Boolean).join(" · ")),
-    );
+function plan({ items, timeMs }, chosen) {
+  const lastMs = Math.max(
+    ...items.flatMap((node) => node.bars).map((bar) => bar.toMs ?? bar.fromMs),
+  );
+  const fitting = SPANS.find((span) => timeMs + milliseconds(span) >= lastMs) ?? SPANS.at(-1);
+  const span = SPANS.includes(chosen) ? chosen : fitting;
+  const spanMs = milliseconds(span);
+  const [fromMs, toMs] = [timeMs - PAST * spanMs, timeMs + spanMs];
+  const x = (ms) => Math.max(0, Math.min(100, (100 * (ms - fromMs)) / (toMs - fromMs)));
+  const extent = (bar) => [x(bar.fromMs ?? timeMs + UNKNOWN_START * spanMs), x(bar.toMs ?? toMs)];
+
+  const stepMs = milliseconds(STEPS[span]);
+  const tick = (ms) => h("span", { style: `left:${x(ms)}%` }, tickLabel(ms, stepMs));
+  const axis = h(
+    "div.track",
+    ticks(fromMs, toMs, stepMs).map(tick),
+    h("b", { style: `left:${x(timeMs)}%` }, "▾"),
+  );
+  return h(
+    "div.plan",
+    { style: `--now:${x(timeMs)}%` },
+    h("div.scale", h("span"), axis),
+    items.map((node) => row(node, extent)),
+  );
+}
+
+/** On round local times. */
+function ticks(fromMs, toMs, stepMs) {
+  const midnightMs = new Date(fromMs).setHours(0, 0, 0, 0);
+  const all = Array.from(
+    { length: (toMs - midnightMs) / stepMs + 1 },
+    (_, n) => midnightMs + n * stepMs,
+  );
+  return all.filter((ms) => ms > fromMs + stepMs / 3 && ms < toMs - stepMs / 3);
+}
+
+function row(node, extent) {
+  const laneEnds = [];
+  const drawn = (bar) => {
+    const [left, right] = extent(bar);
+    if (left >= right) return null;
+    const free = laneEnds.findIndex((end) => end <= left);
+    const lane = free < 0 ? laneEnds.length : free;
+    laneEnds[lane] = right;
+    const style = `grid-row:${lane + 1};margin-left:${left}%;width:${right - left}%`;
+    const kinds = [bar.kind, bar.mine && "mine", bar.toMs === null && "endless"].filter(Boolean);
+    const title = `${describe(bar)}, ${times(bar)}`;
+    const keys = { style, title, "aria-label": title, "data-key": [bar.kind, bar.id] };
+    return h(`a.${kinds.join(".")}`, { ...keys, ...(bar.id && opening(bar.id)) }, describe(bar));
   };
-  return [
-    h("ol.timeline", facts.slice(0, SHOWN).map(entry)),
-    (next !== null || facts.length > SHOWN) && empty("`rota history` has the rest."),
-  ];
+  return h(
+    "div.node",
+    { role: "group", "aria-label": node.name, "data-key": node.name },
+    h(
+      "span",
+      nodeLink(node),
+      node.state !== "open" && badge(node.state),
+      node.moreBars > 0 && h("small", `+${node.moreBars} more`),
+    ),
+    h("div.track", node.bars.map(drawn)),
+  );
+}
+
+const describe = ({ name, queue, holds }) => `${name ?? `A job in ${queue}`} · ${amounts(holds)}`;
+
+function times({ kind, fromMs, toMs }) {
+  const start = fromMs ? `from ${instant(fromMs)}` : "from when pods with no time limit end";
+  return `${kind} ${start}${toMs ? ` until ${instant(toMs)}` : ""}`;
 }

@@ -1,0 +1,39 @@
+// What is spent and left of budgets, as `rota get queues` lists them.
+
+import { h } from "./dom.js";
+import { instant, number, resourceName } from "./format.js";
+import { card, gauge, heading, table } from "./parts.js";
+
+const COLUMNS = [
+  {
+    title: "Budget of",
+    kind: "name",
+    cell: ({ queue, user }) => (user ? `${user} in ${queue}` : queue),
+  },
+  {
+    title: "Resource",
+    cell: ({ resource }) => (resource === "memory" ? "GiB" : resourceName(resource)) + "-hours",
+  },
+  { title: "Spent", kind: "wide", cell: spent },
+  { title: "Left", kind: "number", cell: ({ leftHours }) => number(leftHours) },
+  { title: "When spent", cell: ({ whenSpent }) => `work ${whenSpent}s` },
+  { title: "Renews", cell: ({ renewsAt }) => instant(Date.parse(renewsAt)) },
+];
+
+function spent({ spentHours, hours, leftHours }) {
+  const kind = leftHours ? "within" : "spent";
+  return gauge(`${number(spentHours)} of ${number(hours)}`, spentHours, hours, kind);
+}
+
+/** Nothing if there are none. */
+export function budgets(queues, isWanted = () => true) {
+  const all = queues.flatMap(({ name, budgets }) =>
+    budgets.map((each) => ({ ...each, queue: name })),
+  );
+  const rows = all.filter(isWanted);
+  const key = ({ queue, user, resource }) => [queue, user, resource];
+  return (
+    rows.length > 0 &&
+    card("Budgets", {}, heading(h("h2", "Budgets")), table("Budgets", COLUMNS, rows, { key }))
+  );
+}
