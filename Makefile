@@ -17,6 +17,12 @@ test-slurm: .venv/installed-dev
 	.ci/install-slurm
 	$(BIN)/pytest -q tests/real/slurm
 
+# The dashboard in Chromium. It leaves its screenshots in build/screenshots.
+.PHONY: test-browser
+test-browser: .venv/installed-dev
+	.ci/install-browser
+	$(BIN)/pytest -q --timeout 600 tests/real/browser
+
 # MPI and the workflow tools that were written for Slurm, on two agents.
 .PHONY: test-tools
 test-tools: .venv/installed-dev

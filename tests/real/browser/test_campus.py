@@ -1,0 +1,186 @@
+"""Users and an admin on a large cluster, each with a link of their own."""
+
+import os
+import re
+import signal
+from contextlib import contextmanager
+
+import pytest
+from playwright.async_api import expect
+
+from tests.real.browser.campus import open_campus
+from tests.real.browser.looking import PHONE, expect_focus_in_sight, go_to, look, names, row, tab_to
+
+ON_A_DESK = {"queue": "vision", "flavors": ["desk"], "resources": {"cpu": 1, "memory": "1Gi"}}
+
+
+@pytest.fixture(scope="module")
+def campus(tmp_path_factory):
+    with open_campus(tmp_path_factory.mktemp("campus")) as campus:
+        yield campus
+
+
+@pytest.fixture(params=["wide", "phone"])
+async def size(request, page):
+    if request.param == "phone":
+        await page.set_viewport_size(PHONE)
+    return request.param
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+async def press(page, target, key="Tab"):
+    await tab_to(page, target, key)
+    await page.keyboard.press("Enter")
+
+
+async def test_a_user_finds_a_job_sees_why_it_waits_follows_it_and_cancels_it_by_keyboard(
+    campus, page, size, tmp_path
+):
+    name, gate = f"train-{size}", tmp_path / "gate"
+    script = (
+        r"printf '\033[32mepoch 1\033[0m <b>loss</b> 0.93\n10%%\r100%%\n';"
+        f"until [ -e {gate} ]; do sleep 0.1; done; echo epoch 2; exec sleep 999"
+    )
+    detail, keyboard = page.get_by_label("Workload", exact=True), page.keyboard
+    async with campus.connect("alice") as rota:
+        await rota.submit(ON_A_DESK, name=name, held=True, command=["sh", "-c", script])
+    await page.goto(await campus.link("alice"))
+    await expect(names(page)).to_contain_text([name, "vit-large", "eval", "resnet"])
+    await expect(page.get_by_role("link", name="detr")).to_have_count(0)
+    await expect(page.get_by_label("Budgets").first).to_contain_text("vision/alice in vision")
+    assert "token" not in page.url
+    await look(page, "my-jobs")
+
+    await press(page, page.get_by_role("link", name=name))
+    await expect(detail).to_be_focused()
+    await expect(page.get_by_label("Explanation")).to_contain_text("held until someone releases it")
+    await press(page, button(page, "Release"))
+    await expect(page.get_by_role("log")).to_have_text("epoch 1 <b>loss</b> 0.93\n100%")
+    gate.touch()
+    await expect(page.get_by_role("log")).to_contain_text("epoch 2")
+    await expect(detail.locator(".badge")).to_have_text("Running")
+    await look(page, "running")
+
+    await detail.focus()
+    await press(page, button(page, "Cancel"))
+    await press(page, button(page, "Cancel the job"))
+    await expect(detail.locator(".badge")).to_have_text("Cancelled")
+    await expect(page.get_by_label("History")).to_contain_text("asked by vision/alice")
+    await expect(page.get_by_label("Asked for and used")).to_contain_text("at its peak")
+    await expect(page.locator(":focus")).to_have_count(1)
+    await look(page, "cancelled")
+    await keyboard.press("Escape")
+    await expect(page.get_by_role("link", name=name)).to_be_focused()
+    await expect_focus_in_sight(page)
+
+
+async def test_a_user_sees_the_whole_cluster_but_only_their_namespaces_names(campus, page, size):
+    await page.goto(await campus.link("alice"))
+    await page.get_by_role("link", name="vit-large").click()
+    why = page.get_by_label("Explanation")
+    await expect(why).to_contain_text("It should start in")
+    await expect(why).to_contain_text(re.compile(r"vision/detr in vision: .*, until \d+ \w+"))
+    await expect(why).not_to_contain_text(re.compile(r"whisper|\dZ"))
+    await look(page, "waiting")
+
+    await go_to(page, "Workloads")
+    await page.get_by_role("link", name="detr").click()
+    await expect(page.get_by_label("Output")).to_contain_text("is bob's, and so is its output")
+    await expect(button(page, "Cancel")).to_have_count(0)
+
+    await go_to(page, "Timeline")
+    await page.get_by_role("searchbox").fill("a100")
+    await expect(page.locator(".node")).to_have_count(8)
+    await expect(page.get_by_role("link", name=re.compile("vit-large.*reserved"))).to_have_count(4)
+    await expect(page.get_by_role("link", name=re.compile("resnet.*running"))).to_have_count(2)
+    await expect(page.get_by_text("A job in speech")).to_have_count(3)
+    await look(page, "timeline")
+
+    await go_to(page, "Nodes")
+    await expect(names(page)).to_have_count(50)
+    await expect(page.get_by_role("button", name="Drain")).to_have_count(0)
+
+
+async def test_an_admin_sees_who_is_over(campus, page, size):
+    await page.goto(await campus.link())
+    queues = page.get_by_role("table", name="Queues").locator("tbody th a")
+    await expect(queues).to_have_count(50)
+    await look(page, "queues")
+    await page.get_by_label("Resource", exact=True).get_by_text("CPU").click()
+    await page.get_by_role("link", name="Borrowed").click()
+    await expect(queues.first).to_have_text("astro-1")
+    await expect(row(page, "guests").locator("[data-title=Borrowed]")).to_have_text("3")
+    over = await row(page, "bio-2").locator("i.borrowed").bounding_box()
+    assert over["width"] > 10
+    await row(page, "guests").scroll_into_view_if_needed()
+    await look(page, "borrowers")
+    await page.get_by_role("searchbox").fill("math-")
+    await expect(queues).to_have_count(6)
+    await expect(page.get_by_role("table", name="Budgets")).to_have_count(0)
+    await page.get_by_role("searchbox").fill("speech")
+    await expect(page.get_by_role("table", name="Budgets")).to_contain_text("of 2,000")
+
+
+async def test_an_admin_finds_nodes_and_drains_one(campus, page, size):
+    await page.goto(f"{await campus.link()}&page=nodes")
+    await expect(names(page)).to_have_text([f"cpu{n}" for n in range(1, 51)])
+    await page.get_by_role("link", name="Next").press("Enter")
+    await expect(names(page).first).to_have_text("cpu51")
+    await expect(names(page).first).to_be_in_viewport()
+    await expect(page.get_by_role("main")).to_be_focused()
+    previous = page.get_by_role("link", name="Previous")
+    await previous.focus()
+    await tab_to(page, names(page).nth(30), "Shift+Tab")
+    await previous.press("Enter")
+    await expect(names(page).first).to_have_text("cpu1")
+
+    await page.get_by_role("link", name="Full", exact=True).click()
+    await expect(names(page).first).to_have_text("cpu177")
+    await page.get_by_role("link", name="State", exact=True).click()
+    await expect(page.locator("tbody tr").nth(0)).to_contain_text("cpu13lost")
+    await expect(page.locator("tbody tr").nth(1)).to_contain_text("withdrawn GPU: 2")
+    await look(page, "nodes")
+
+    await button(page, "Drain cpu9").click()
+    await page.get_by_label("Reason").fill("new fans")
+    await button(page, "Drain the node").click()
+    await page.get_by_role("searchbox").fill("drained")
+    await expect(names(page)).to_have_text(["cpu9"])
+    await expect(row(page, "cpu9")).to_contain_text("new fans")
+    await button(page, "Resume cpu9").click()
+    await expect(page.get_by_text("No node matches.")).to_be_visible()
+
+
+@contextmanager
+def frozen(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize("service", ["api", "nats"])
+async def test_the_page_says_when_it_is_stale_and_then_follows_again(campus, page, service):
+    await page.goto(await campus.link("carol"))
+    await expect(page.get_by_role("status")).to_have_text("Live")
+    with frozen(campus.up.pids[service]):
+        await expect(page.get_by_role("status")).to_have_text("Stale")
+        await expect(page.get_by_text("this may be out of date")).to_be_visible()
+        await look(page, f"stale-{service}")
+    async with campus.connect("carol") as rota:
+        await rota.submit(name=f"after-{service}", queue="speech", held=True)
+    await expect(names(page).first).to_have_text(f"after-{service}")
+    await expect(page.get_by_role("status")).to_have_text("Live")
+
+
+async def test_revoking_signs_its_holder_out(campus, page):
+    campus.add("dave", "speech")
+    await page.goto(await campus.link("dave"))
+    await expect(page.get_by_text("You have no jobs yet")).to_be_visible()
+    campus.up.rota("access", "revoke", "dave")
+    await expect(page.get_by_text("has been revoked")).to_be_visible()
+    await look(page, "signed-out")
