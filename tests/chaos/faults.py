@@ -29,7 +29,11 @@ class Faults:
         for service in services:
             self._instances[f"{service}-b"] = service
             self._start(f"{service}-b")
-        for service in services:
+        await self.await_everyone()
+
+    async def await_everyone(self):
+        """A standby that hangs would go unseen until its service was next hit."""
+        for service in self._instances.values():
             await self._await_both(service)
 
     async def hit_decider(self, service, how):

@@ -28,6 +28,7 @@ class Trial:
         """The longest time without an admission while the fault is made and undone."""
         start_ms = time.time_ns() // 10**6
         await fault
+        await self.faults.await_everyone()
         commits = self.rig.commits
         admissions = [c.time_ms for c in commits if c.writer == "scheduler" and c.facts]
         times = [start_ms, *(each for each in admissions if each > start_ms)]
