@@ -12,6 +12,7 @@ import psutil
 
 from rota.events import facts
 from rota.events.bus.requests import publish_requests
+from rota.events.errors import Refused
 from rota.events.requests import request_event
 from tests.chaos.stamps import KEEP_STAMPING, STAMP, Stamps
 from tests.compose import AGENTS
@@ -142,7 +143,16 @@ class Load:
             "workdir": str(self._folder),
         }
         event = request_event("workload.submit", workload | keys, id, "chaos")
-        await publish_requests(self._rig.bus, "lab", OWNER, [event], patience_s=math.inf)
+        await self._rig.until(lambda: self._is_taken(event))
+
+    async def _is_taken(self, event):
+        """A leader whose disk is full refuses a request or two before it steps down."""
+        try:
+            await publish_requests(self._rig.bus, "lab", OWNER, [event], patience_s=math.inf)
+        except Refused as refusal:
+            assert refusal.reason == "StorageFull", refusal
+            return False
+        return True
 
     def _runs(self):
         path = self._folder / "runs"
