@@ -1,5 +1,6 @@
 """The queue manager's decision: hear the nodes, answer the requests, see everything to its end."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from ...events import limits
@@ -20,6 +21,8 @@ class QueuesDecision(Decision):
     """The message after that, if it has had a part of this commit and needs more."""
     answers: int = 0
     """How many of the facts, from the first, must be committed together with `last_request`."""
+    steps: Counter[str] = field(default_factory=Counter)
+    """What each sender's messages took."""
     secrets: dict[str, bytes] = field(default_factory=dict)
     """To store before the commit."""
     spent_secrets: list[str] = field(default_factory=list)
@@ -28,14 +31,16 @@ class QueuesDecision(Decision):
 
 def decide(state: Cluster, now_ms: int, inbox: Inbox) -> QueuesDecision:
     draft, vault = Draft(state, now_ms), Vault(state, inbox.messages, inbox.salt)
-    last_request, unfinished, steps = state.last_request, 0, 0
+    last_request, unfinished = state.last_request, 0
+    steps: Counter[str] = Counter()
     with state.trial():
         for message in inbox.messages:
-            if draft.is_full or steps >= limits.STEPS_PER_MESSAGE:
+            if draft.is_full or steps.total() >= limits.STEPS_PER_MESSAGE:
                 break
             if message.sequence > last_request:
                 try:
-                    steps += answer(draft, vault, message)
+                    if taken := answer(draft, vault, message):
+                        steps[f"{message.namespace}/{message.principal}"] += taken
                 except Unfinished:
                     unfinished = message.sequence
                     break
@@ -52,6 +57,7 @@ def decide(state: Cluster, now_ms: int, inbox: Inbox) -> QueuesDecision:
         last_request=last_request,
         unfinished=unfinished,
         answers=len(draft.facts),
+        steps=steps,
         secrets=vault.secrets,
         spent_secrets=spent_secrets(state, facts) if state.secrets or vault.secrets else [],
     )

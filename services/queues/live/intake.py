@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from ....events.bus.connection import Bus
@@ -16,6 +17,7 @@ from .rates import Rates
 
 KEPT_BYTES = 2 * 2**20
 _PURGE_EVERY_S = 0.5
+_LONGEST_LOOK_S = 0.5  # the newest message may never arrive, if a rival has taken it
 _DOUBTS = 10  # in a row, because a stream's new leader can be behind for a moment
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ class Intake:
         self._wake = wake
         self._tail: Tail | None = None
         self._moved = asyncio.Event()
+        self._arrived = asyncio.Event()
         self._alarm: asyncio.TimerHandle | None = None
 
     def move_to(self, cursor: Cursor) -> None:
@@ -45,6 +48,18 @@ class Intake:
             self.cursor, self.must_rewind = cursor, False
             self.backlog.drop(cursor)
             self._moved.set()
+
+    async def read_to_the_end(self) -> None:
+        """Learn who has sent something by now.
+
+        Reading gets little time between long turns, so it would fall ever further behind a flood.
+        """
+        last = await last_sequence(self._bus, self._stream)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_LOOK_S):
+                while self._tail and max(self._tail.sequence, self.cursor.last) < last:
+                    self._arrived.clear()
+                    await self._arrived.wait()
 
     async def next_up(self) -> list[Waiting]:
         """The messages whose turn it is, each with its body."""
@@ -99,6 +114,7 @@ class Intake:
                     is_calm = not self.backlog.size_bytes and not tail.unread
                     for stored in batch:
                         self.backlog.add(stored, self.cursor, has_body=bodies)
+                    self._arrived.set()
                     self._wake()
                     if self.backlog.size_bytes > KEPT_BYTES if bodies else is_calm:
                         break

@@ -21,6 +21,10 @@ from .intake import Intake
 from .node_watch import NodeWatch
 from .secret_store import SecretStore
 
+LONG_TURN_S = 0.05  # of CPU
+COSTLY_STEPS = 5_000
+_LONGEST_REST_S = 2  # a turn may have spanned an outage
+
 
 class QueuesProposer(Proposer):
     def __init__(self, bus: Bus, follower: Follower, wake: Callable[[], None]) -> None:
@@ -30,6 +34,8 @@ class QueuesProposer(Proposer):
         self._secrets = SecretStore(bus, follower, wake)
         # Those that do not fit one commit are not read a second time for the next.
         self._in_hand: dict[Waiting, RequestMessage] = {}
+        self._turn_began_s = time.monotonic()
+        self._turn_began_cpu_s = time.thread_time()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -38,6 +44,9 @@ class QueuesProposer(Proposer):
 
     async def catch_up(self) -> None:
         """Take requests first, so as to know every fact that their senders knew."""
+        if time.thread_time() - self._turn_began_cpu_s > LONG_TURN_S:
+            await persist("reading requests", self._intake.read_to_the_end)
+        self._turn_began_s, self._turn_began_cpu_s = time.monotonic(), time.thread_time()
         backlog, cursor = self._intake.backlog, self._intake.cursor
         if waiting := await persist("reading requests", self._intake.next_up):
             self._take(waiting, await self._secrets.digester())
@@ -73,6 +82,14 @@ class QueuesProposer(Proposer):
         self._secrets.note_commit()
         if own:
             self._secrets.discard(_decision(own).spent_secrets)
+            for sender, steps in _decision(own).steps.items():
+                if steps >= COSTLY_STEPS:
+                    self._rest(sender)
+
+    def _rest(self, sender: str) -> None:
+        """For as long as its turn took, since every other service has the same work to do."""
+        now_s = time.monotonic()
+        self._intake.rates.rest(sender, now_s + min(now_s - self._turn_began_s, _LONGEST_REST_S))
 
     def _cursor(self) -> Cursor:
         return Cursor.parse(self._state.last_request, self._state.request_cursor)

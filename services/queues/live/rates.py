@@ -23,9 +23,12 @@ class Rates:
             per_s = limits.VAIN_REQUESTS_PER_S if in_vain else limits.REQUESTS_PER_S
             paid_at_s[who] = max(paid_at_s.pop(who, now_s), now_s) + count / per_s
             if (until_s := paid_at_s[who] - limits.RATE_BURST_S) > now_s:
-                self._rests_until_s[who] = until_s
+                self.rest(who, until_s)
         while paid_at_s and next(iter(paid_at_s.values())) <= now_s:
             paid_at_s.popitem(last=False)
+
+    def rest(self, who: str, until_s: float) -> None:
+        self._rests_until_s[who] = max(until_s, self._rests_until_s.get(who, until_s))
 
     def resting(self, now_s: float) -> dict[str, float]:
         """Who must wait, and until when."""
