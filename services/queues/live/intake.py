@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 
@@ -61,8 +61,11 @@ class Intake:
                     self._arrived.clear()
                     await self._arrived.wait()
 
-    async def next_up(self) -> list[Waiting]:
-        """The messages whose turn it is, each with its body."""
+    async def next_up(self, giving_way: Collection[str] = ()) -> list[Waiting]:
+        """The messages whose turn it is, each with its body.
+
+        Senders that are `giving_way` get this turn only if nobody else wants it.
+        """
         now_s = time.monotonic()
         resting = self.rates.resting(now_s)
         if self._alarm:
@@ -70,7 +73,9 @@ class Intake:
         if resting:
             rest_s = min(resting.values()) - now_s
             self._alarm = asyncio.get_running_loop().call_later(rest_s, self._wake)
-        messages = self.backlog.next_up(self.cursor, resting)
+        messages = self.backlog.next_up(self.cursor, [*resting, *giving_way])
+        if giving_way and not messages:
+            messages = self.backlog.next_up(self.cursor, resting)
         if bodiless := [message for message in messages if message.body is None]:
             await asyncio.gather(*map(self._fetch_body, bodiless))
         return messages

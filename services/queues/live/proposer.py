@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from functools import partial
 
 from ....events import limits
 from ....events.bus.connection import Bus
@@ -21,7 +22,7 @@ from .intake import Intake
 from .node_watch import NodeWatch
 from .secret_store import SecretStore
 
-LONG_TURN_S = 0.05  # of CPU
+LONG_TURN_S = 0.1  # of CPU
 COSTLY_STEPS = 5_000
 _LONGEST_REST_S = 2  # a turn may have spanned an outage
 
@@ -44,11 +45,13 @@ class QueuesProposer(Proposer):
 
     async def catch_up(self) -> None:
         """Take requests first, so as to know every fact that their senders knew."""
+        giving_way: set[str] = set()
         if time.thread_time() - self._turn_began_cpu_s > LONG_TURN_S:
+            giving_way = {each.sender for each in self._in_hand}
             await persist("reading requests", self._intake.read_to_the_end)
         self._turn_began_s, self._turn_began_cpu_s = time.monotonic(), time.thread_time()
         backlog, cursor = self._intake.backlog, self._intake.cursor
-        if waiting := await persist("reading requests", self._intake.next_up):
+        if waiting := await persist("reading requests", partial(self._intake.next_up, giving_way)):
             self._take(waiting, await self._secrets.digester())
         else:
             self._in_hand = {}
