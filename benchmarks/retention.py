@@ -18,13 +18,15 @@ from rota.events.bus.requests import publish_requests
 from rota.events.facts import Admitted
 from rota.events.requests import request_event
 from rota.launcher.nats_server import scratch_server
+from rota.services.runtime.memory import ROUND_S
 
 from .figures import Figure, ratio, require
 from .logs import turnover, write_log
 from .processes import Stopwatch, await_calm, memory_mb, services
-from .restart import await_api, await_fact, keep_nodes_alive, request
+from .restart import await_api, await_fact, nodes_alive, request
 
 KEEP_COMMITS = 300  # of 200 workloads each, so about the last 20,000 workloads
+_ADMITTING = ("queues", "scheduler")
 _COMPARED = ("the stream", "queues", "scheduler", "preemptor", "api")
 
 
@@ -45,20 +47,19 @@ async def retain(ended: int, live: int, keep_commits: int) -> dict[str, Figure]:
     async with scratch_server() as connection, open_bus(connection, name="benchmark") as bus:
         head, _ = await write_log(bus, turnover(ended + live, live))
         untrimmed_mb, archive = await stream_mb(bus), connection.home / "archive"
-        beating = asyncio.create_task(keep_nodes_alive(bus, live))
-        async with services(bus) as processes:
+        async with nodes_alive(bus, live), services(bus) as processes:
             await await_api(bus, head, live)
             await trim(bus, str(archive), keep_commits)
             await await_calm(processes, percent=10)
+            await asyncio.sleep(ROUND_S)  # in which they give back what they have freed
             sizes_mb = {"the stream": await stream_mb(bus)} | memory_mb(processes)
 
         await request(bus, "submit", ["new"], queue="q0")
         elsewhere = replace(bus, connection=replace(connection, home=connection.home / "new"))
-        async with services(elsewhere, ["queues", "scheduler"]) as processes:
+        async with nodes_alive(bus, live), services(elsewhere, _ADMITTING) as processes:
             watch = Stopwatch(processes)
             head = await await_fact(bus, head, Admitted, "new")
             start_s = watch.wall_s
-        beating.cancel()
 
         async with aclosing(Log(bus).read(until=head)) as batches:
             require("commits read", sum([len(batch) async for batch in batches]), head)

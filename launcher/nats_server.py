@@ -45,15 +45,18 @@ def server_options(store: Path, host: str, port: int) -> dict[str, object]:
 
 
 @asynccontextmanager
-async def scratch_server() -> AsyncIterator[Connection]:
-    """As durable as a real one while it lasts, on a free loopback port, asking no credentials."""
+async def scratch_server(home: Path | None = None) -> AsyncIterator[Connection]:
+    """As durable as a real one while it lasts, on a free loopback port, asking no credentials.
+
+    A `home` that is given is left behind, and may hold an earlier one's store.
+    """
     with tempfile.TemporaryDirectory(prefix="rota-", ignore_cleanup_errors=True) as folder:
-        home = Path(folder)
+        home = home or Path(folder)
         options = server_options(home / "nats", LOOPBACK, -1) | {"ports_file_dir": folder}
         (home / "nats.conf").write_text(render_options(options), encoding="utf-8")
         with subprocess.Popen([find_nats_server(), "-c", home / "nats.conf"]) as server:
             try:
-                yield Connection(url=await _announced_url(server, home), home=home)
+                yield Connection(url=await _announced_url(server, Path(folder)), home=home)
             finally:
                 server.kill()
 

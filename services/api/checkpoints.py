@@ -78,13 +78,13 @@ class Checkpoints:
             await self._taking
         if self._taking is None or self._taking.done():
             self._facts_since = 0
-            self._taking = tasks.create_task(self._take())
+            self._taking = tasks.create_task(self._take(replaying))
             await asyncio.sleep(0)  # it forks now, while the state stands still
 
-    async def _take(self) -> None:
+    async def _take(self, replaying: bool) -> None:
         position, feeds = self._now.state.position, to_json(self._now.feeds)
         try:
-            await in_child(self._dump)
+            await in_child(self._dump, gives_way=not replaying)  # a replay waits for it
             self._history.add_checkpoint((position, feeds, self._scratch.read_bytes()))
         except OSError as error:
             log.warning("no checkpoint at position %d: %s", position, error)
