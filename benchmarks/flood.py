@@ -25,6 +25,10 @@ from .processes import ROTA, rota_up
 _AT_ONCE = 4
 _QUERIES_AT_ONCE = 200
 _HELD = {"held": True, "labels": {"sweep": "1"}}
+_ARRAY = {"array": {"indexes": "0-9999"}}
+_POD_SETS = [{"name": f"s{number}"} for number in range(32)]
+_CONFIG = {"manifests": [{"kind": "Queue", "name": f"q{number}"} for number in range(15_000)]}
+_FLOOD_S = 5
 _ids = count()
 
 
@@ -38,9 +42,18 @@ FLOODS: dict[str, Callable[[], list[object]]] = {
     "submits": lambda: _asks("submit", 1_000, **_HELD),
     "junk": lambda: [{}] * 100_000,
     "malformed submits": lambda: _asks("submit", 1_000, comand=["true"]),
+    "unknown types": lambda: _asks("submt", 1_000),
+    "submits of 32 pod sets": lambda: _asks("submit", 500, podSets=_POD_SETS, **_HELD),
+    "manifests": lambda: [request_event("config.apply", _CONFIG, str(next(_ids)), "flood")],
     "tiny messages": lambda: _asks("submit", 1, **_HELD),
     "large messages": lambda: _asks("submit", 1, command=["x" * 1_000] * 450, **_HELD),
-    "arrays": lambda: _asks("submit", 2, array={"indexes": "0-9999"}, **_HELD),
+    "arrays": lambda: _asks("submit", 2, **_ARRAY, **_HELD),
+    "arrays that wait in line": lambda: _asks("submit", 2, **_ARRAY, resources={"cpu": 999}),
+    "arrays and their cancels": lambda: [
+        *_asks("submit", 1, name=(name := f"a{next(_ids)}"), **_ARRAY, **_HELD),
+        *_asks("cancel", 1, name=name),
+    ],
+    "cancels": lambda: _asks("cancel", 1_000, name="none"),
     "updates of an array": lambda: _asks("update", 2, name="all", priority=next(_ids)),
     "queries": list,
 }
@@ -52,7 +65,7 @@ async def measure(quick: bool) -> AsyncIterator[Figure]:
             flooder = await _start(sys.executable, "-m", __name__, kind, str(connection.home))
             try:
                 await flooder.stdout.readline()
-                waits_s = await _time_submits(connection, asyncio.sleep(1 if quick else 10))
+                waits_s = await _time_submits(connection, asyncio.sleep(1 if quick else _FLOOD_S))
                 require("the flooder's exit code", flooder.returncode, None)
             finally:
                 if flooder.returncode is None:
@@ -90,7 +103,7 @@ async def _shared_namespace(arrays: int) -> AsyncIterator[Connection]:
     async with rota_up() as (connection, _):
         async with connect(replace(connection, namespace="lab", principal="ann")) as rota:
             for number in range(arrays):
-                await rota.submit(name=f"all{number or ''}", array={"indexes": "0-9999"}, **_HELD)
+                await rota.submit(name=f"all{number or ''}", **_ARRAY, **_HELD)
         yield connection
 
 

@@ -1,10 +1,13 @@
 """One principal's flood, on a real server."""
 
+import asyncio
+
 from rota.events import limits
 from rota.events.bus.requests import publish_requests
+from rota.events.bus.tail import Tail
 from rota.events.facts import Ignored, Queued, Rejected
 from rota.events.requests import request_event
-from rota.services.queues.live import intake
+from rota.services.queues.live import intake, proposer
 from rota.services.queues.live.rates import Rates
 from tests.services.runtime.rig import submit
 
@@ -48,6 +51,59 @@ async def test_a_flood_of_costly_requests_does_not_hold_up_its_own_namespace(rig
     assert subjects.index("lab/urgent") < 35  # in order of arrival it would be 40
     subjects.remove("lab/urgent")
     assert subjects == [f"lab/w{number}" for number in range(40)]
+
+
+def on_first_turn(monkeypatch, action):
+    """While the first message is being served, so that it cannot have been read before."""
+    prepare, done = proposer.QueuesProposer.prepare, []
+
+    async def prepare_after_it(self, proposal):
+        if not done:
+            done.append(await action())
+        await prepare(self, proposal)
+
+    monkeypatch.setattr(proposer.QueuesProposer, "prepare", prepare_after_it)
+
+
+async def test_after_a_long_turn_another_goes_first_however_much_is_unread(rig, monkeypatch):
+    monkeypatch.setattr(proposer, "LONG_TURN_S", 0)
+    monkeypatch.setattr(intake, "_LONGEST_LOOK_S", 60)
+    next_batch = Tail.next_batch
+
+    async def slowly(self):
+        await asyncio.sleep(0.2 * self._stream.endswith("REQUESTS"))
+        return await next_batch(self)
+
+    async def flood_and_then_bob():
+        for number in range(20):
+            await rig.send(submit(f"w{number}"))
+        await publish_requests(rig.bus, "lab", "bob", [submit("urgent")], patience_s=60)
+
+    monkeypatch.setattr(Tail, "next_batch", slowly)
+    on_first_turn(monkeypatch, flood_and_then_bob)
+    await rig.send(submit("long"))
+    rig.start("queues")
+    await rig.until(lambda: len(rig.facts(Queued)) == 22)
+    names = ["long", "urgent", *(f"w{number}" for number in range(20))]
+    assert [fact.subject for fact in rig.facts(Queued)] == [f"lab/{name}" for name in names]
+
+
+async def test_only_the_sender_of_a_costly_message_rests_after_it(rig, monkeypatch):
+    monkeypatch.setattr(proposer, "COSTLY_STEPS", 10)
+    rest, rested = Rates.rest, []
+
+    def for_good(self, who, until_s):
+        rested.append(who)
+        rest(self, who, until_s + 3_600)
+
+    monkeypatch.setattr(Rates, "rest", for_good)
+    rig.start("queues")
+    await rig.ask("workload.submit", {"name": "small", "array": {"indexes": "1-9"}})
+    await rig.ask("workload.submit", {"name": "large", "array": {"indexes": "0-9"}})
+    await rig.send(submit("later"))
+    await as_bob(rig, "urgent")
+    assert rested == ["lab/ann"]
+    assert [fact.subject for fact in rig.facts()] == ["lab/small", "lab/large", "lab/urgent"]
 
 
 async def test_a_principal_past_its_rate_waits_and_loses_nothing(rig, monkeypatch):
