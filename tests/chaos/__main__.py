@@ -15,6 +15,8 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from rota.events.bus.notes import describe_log
+from rota.events.bus.retry import persist
 from rota.events.facts import Preempted, Updated
 from rota.events.subjects import WRITERS
 from tests.chaos.faults import CUT, FILL, KILL, STOP
@@ -67,6 +69,8 @@ async def main(flags):
     folder = Path(tempfile.mkdtemp(prefix="rota-chaos-"))
     print(f"seed {flags.seed}; if a check fails, the logs stay in {folder}")
     settings = {"nodeTimeout": NODE_TIMEOUT} | ({"whenCutOff": "runOn"} if flags.run_on else {})
+    if flags.keep_commits:
+        settings["retention"] = {"keep": "1s", "keepCommits": flags.keep_commits}
     async with open_trial(folder, SERVICES, flags.per_second, settings, Machines) as trial:
         end_s = time.monotonic() + 60 * flags.minutes
         chosen = deal(dice, trial.faults, flags.only)
@@ -77,6 +81,7 @@ async def main(flags):
             print(f"{number:4} {name:34}", end="", flush=True)
             stalls_s[name].append(await trial.stall_during_s(fault()))
             print(f"no admission for {stalls_s[name][-1]:.2f} s", flush=True)
+        stream = await persist("looking at the log", lambda: describe_log(trial.rig.bus))
     shutil.rmtree(folder)
 
     rig, stamps = trial.rig, trial.stamps
@@ -84,7 +89,8 @@ async def main(flags):
     print(
         f"\nall checks passed: {sum(map(len, stalls_s.values()))} faults, "
         f"{len(trial.load.exit_codes)} jobs, "
-        f"{len(rig.facts(Preempted))} preemptions, {rig.state.position} commits\n"
+        f"{len(rig.facts(Preempted))} preemptions, {rig.state.position} commits, "
+        f"{stream.first - 1} of them trimmed\n"
         f"{len(trial.faults.lost)} nodes lost, {stamps.pauses()} pauses thawed, "
         f"{late} late successes, {len(stamps.gaps_s())} reruns and no overlap"
     )
@@ -101,6 +107,7 @@ parser.add_argument("--faults", type=int, default=100)
 parser.add_argument("--minutes", type=float, default=math.inf, help="after which no fault begins")
 parser.add_argument("--only", default="", metavar="WORDS", help="faults with these in their names")
 parser.add_argument("--run-on", action="store_true", help="do not pause, to see the check fail")
+parser.add_argument("--keep-commits", type=int, default=3000, help="for retention; 0 for none")
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 parser.add_argument("--per-second", type=float, default=20, help="jobs submitted")
 flags = parser.parse_args()
