@@ -30,7 +30,7 @@ class _Rights:
 
 def _rights(grant: Grant, subjects: Subjects) -> _Rights:
     namespace = grant.namespace or "*"
-    principal = "*" if grant.role in ("frontend", "owner") else grant.name
+    principal = "*" if grant.role in ("frontend", "check", "owner") else grant.name
     request = subjects.request(namespace, principal)
     query = subjects.query(namespace, principal, "*")
     heartbeat, calls = subjects.heartbeat(principal), subjects.agent(principal, "*")

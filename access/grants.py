@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from ..events.errors import Invalid
-from ..events.names import check_name, check_principal, check_token
-from ..events.subjects import RESERVED_NAMESPACES, node_name, principal_token
+from ..events.names import check_check, check_name, check_principal, check_token
+from ..events.subjects import RESERVED_NAMESPACES, check_namespace, node_name, principal_token
 
-Role = Literal["user", "frontend", "agent", "auditor", "admin", "notifier", "service", "owner"]
+Role = Literal[
+    "user", "frontend", "agent", "auditor", "admin", "notifier", "check", "service", "owner"
+]
 """`service` is for `rota serve`. `owner` is whoever can read ROTA_HOME, and may ask as anyone."""
 
 
@@ -32,11 +34,15 @@ class Grant:
             return cls(role, name, check_token("default" if namespace is None else namespace))
         if namespace is not None:
             raise Invalid(f"the role {role} has no namespace; only user and frontend do")
+        if role == "check":
+            return cls(role, name, check_namespace(check_check(node_name(name))))
         return cls(role, name, role if role in RESERVED_NAMESPACES else None)
 
     @property
     def login(self) -> str:
         """Its NATS user. No two grants share one."""
+        if self.role == "check":
+            return check_namespace(self.name)
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     @property

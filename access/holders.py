@@ -56,7 +56,7 @@ class Access:
         if label in _BUILT_IN:
             raise Refused("Forbidden", f"{label} is rota's own, and cannot be revoked")
         found = [grant for grant in self.grants if grant.label == label] or [
-            grant for grant in self.grants if grant.label.endswith(f"/{label}")
+            grant for grant in self.grants if grant.label.endswith((f"/{label}", f"@{label}"))
         ]
         if not found:
             raise Refused("NotFound", f"nobody called {label!r} has access")
@@ -72,7 +72,10 @@ class Access:
             "prefix": self.prefix,
             "role": grant.role,
             "namespace": grant.namespace,
-            "principal": grant.namespace and principal_name(grant.namespace, grant.name),
+            # Whoever answers a check does so under their own login.
+            "principal": principal_name(grant.namespace, grant.name)
+            if grant.namespace and grant.role != "check"
+            else None,
             "nats_user": grant.login,
             "nats_password": grant.password,
             "tls_pinned": self.certificate,

@@ -18,6 +18,7 @@ from ..events.errors import Invalid, Refused, RotaError, TimedOut, Unreachable
 if TYPE_CHECKING:
     from ..events.bus.settings import Connection
     from .blocking import BlockingClient, BlockingJob, connect_blocking
+    from .checks import Allotment
     from .client import Client, connect
     from .executor import Executor
     from .facts import Fact, Outcome
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Allocation",
+    "Allotment",
     "BlockingClient",
     "BlockingJob",
     "Client",
@@ -50,6 +52,7 @@ __all__ = [
 _MODULES = {
     "..events.bus.settings": ("Connection",),
     ".blocking": ("BlockingClient", "BlockingJob", "connect_blocking"),
+    ".checks": ("Allotment",),
     ".client": ("Client", "connect"),
     ".executor": ("Executor",),
     ".facts": ("Fact", "Outcome"),

@@ -3,7 +3,7 @@
 import asyncio
 import atexit
 import threading
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import wraps
@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ..events.bus.settings import Connection
 from ..events.errors import Refused, Unreachable
+from .checks import Allotment
 from .client import Client, connect
 from .facts import Fact
 from .jobs import Job
@@ -134,20 +135,22 @@ class BlockingClient:
 
     def watch(self, after: int | None = None) -> Iterator[Fact]:
         """Each fact after a position, or after this call, once and in order."""
-        return self._watch(self.head() if after is None else after)
+        return self._each(self._twin.watch(self.head() if after is None else after))
 
-    def _watch(self, after: int) -> Iterator[Fact]:
-        facts = self._twin.watch(after)
+    def follow_check(self, check: str) -> Iterator[Allotment]:
+        """The open allotments that have this check, each new one, and each again as it closes."""
+        return self._each(self._twin.follow_check(check))
 
-        async def next_fact() -> Fact:
-            return await anext(facts)
+    def _each(self, items: AsyncGenerator[T, None]) -> Iterator[T]:
+        async def next_item() -> T:
+            return await anext(items)
 
         async def stop() -> None:
-            await facts.aclose()
+            await items.aclose()
 
         try:
             while True:
-                yield self._thread.run(next_fact())
+                yield self._thread.run(next_item())
         finally:
             with suppress(Unreachable):
                 self._thread.start(stop())
@@ -160,6 +163,9 @@ class BlockingClient:
     signal = _blocking(Client.signal)
     start = _blocking(Client.start)
     finish = _blocking(Client.finish)
+    check = _blocking(Client.check)
+    answer = _blocking(Client.answer)
+    allotments = _blocking(Client.allotments)
     apply = _blocking(Client.apply)
     delete = _blocking(Client.delete)
     get = _blocking(Client.get)

@@ -14,11 +14,13 @@ from ..events.bus.feed import open_feed
 from ..events.bus.settings import Connection
 from ..events.errors import Invalid, Refused
 from ..events.plain_json import to_json
+from .checks import Allotment, follow, open_allotments
 from .facts import Fact, Outcome, facts_of
 from .jobs import Job
 from .session import Session, is_for_a_client
 
 if TYPE_CHECKING:
+    from ..events.facts import Verdict
     from ..events.queries import Document
     from ..events.signals import Audience
     from .job_session import JobSession
@@ -160,6 +162,51 @@ class Client:
         which = {"id": id, "attempt": attempt, "pods": pods}
         report = {"exit_code": exit_code, "message": message}
         return await self._change("finish", name, which | report)
+
+    async def check(
+        self,
+        check: str,
+        name: str,
+        answer: Verdict,
+        *,
+        message: str | None = None,
+        after: str | None = None,
+        id: int | None = None,
+        allotment: int | None = None,
+    ) -> bool:
+        """Answer a workload's check. A retry pauses for `after`, such as `1m`, or backs off."""
+        said = {"check": check, "answer": answer, "message": message, "after": after}
+        return await self._change("check", name, said | {"id": id, "allotment": allotment})
+
+    async def answer(
+        self,
+        allotment: Allotment,
+        answer: Verdict,
+        *,
+        message: str | None = None,
+        after: str | None = None,
+    ) -> bool:
+        """As `check`, for that allotment alone: False if it has closed, or is ready already."""
+        check, name, id, number = (
+            allotment.check,
+            allotment.workload,
+            allotment.id,
+            allotment.number,
+        )
+        return await self.check(
+            check, name, answer, message=message, after=after, id=id, allotment=number
+        )
+
+    async def allotments(self, check: str) -> list[Allotment]:
+        """The open ones that have this check, answered or not."""
+        return await open_allotments(self._session, check)
+
+    def follow_check(self, check: str) -> AsyncGenerator[Allotment, None]:
+        """The open allotments that have this check, and then each new one, for ever.
+
+        Each comes once more, with `closed`, when it is over. So a controller needs no state.
+        """
+        return follow(self._session, check)
 
     async def apply(self, manifests: Iterable[Mapping[str, Any]]) -> Fact:
         """All of them or none. The answer is `config.applied`, or `request.ignored`."""

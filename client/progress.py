@@ -29,7 +29,7 @@ class Progress:
             case "rota.workload.admitted":
                 if not self._admission or _recency(fact) > _recency(self._admission):
                     self._admission = fact
-            case "rota.workload.requeued":
+            case "rota.workload.requeued" | "rota.workload.unallotted":
                 self._requeued_at = max(self._requeued_at, fact.position)
             case "rota.workload.ended":
                 self.outcome = Outcome.read(fact.data)

@@ -38,6 +38,7 @@ Cause = Literal[
     "Cancelled", "Requeued", "Preempted", "Drained", "Lost", "TimeLimit", "Error", "Unwanted"
 ]
 """Why pods stop. `Unwanted` ones are above a lowered count, or were admitted in a race."""
+Verdict = Literal["pending", "ready", "retry", "reject"]
 Crowding = Literal["steps", "answers"]
 """What a message had too many of. A request that was refused for it may go again, with fewer."""
 
@@ -197,6 +198,50 @@ class Admitted(WorkloadFact):
     revision: int = 0  # how many updates of queue, held or counts the scheduler had seen
     guest_of: Annotated[tuple[int, ...], FORMAT_2] = ()  # workloads whose reserved room it uses
     over_budget: Annotated[bool, FORMAT_2] = False  # so it only borrows, and is evicted first
+    allotment: Annotated[int, FORMAT_2] = 0  # the one that held these pods until now
+    checks: tuple[str, ...] = ()  # that it has passed
+
+
+@dataclass(slots=True, kw_only=True)
+class Allotted(WorkloadFact):
+    """A gang holds its room while its checks are asked. Its pods may not start until admitted."""
+
+    type = "rota.workload.allotted"
+    allotment: int  # among its workload's, from 1
+    queue: str
+    pods: tuple[AdmittedPod, ...]
+    checks: tuple[str, ...]
+    timeouts: dict[str, Duration]  # by check
+    time_limit_ms: Duration | None = None
+    revision: int = 0
+    guest_of: tuple[int, ...] = ()
+    over_budget: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Checked(WorkloadFact):
+    type = "rota.workload.checked"
+    allotment: int
+    check: str
+    answer: Verdict
+    message: str | None = None
+    silent: bool = False  # it timed out, and the answer is its `whenSilent`
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return (self.check,)
+
+
+@dataclass(slots=True, kw_only=True)
+class Unallotted(WorkloadFact):
+    """The room goes back at once, since nothing ran in it, and the workload waits again."""
+
+    type = "rota.workload.unallotted"
+    allotment: int
+    checks: tuple[str, ...]
+    cause: Cause | Literal["Checks"]
+    message: str
+    backoff_until_ms: Instant | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -291,6 +336,7 @@ class Ended(WorkloadFact):
     message: str | None = None
     exit_code: int | None = None
     recap: bool = False  # its status goes on showing what it asked for and where it ran
+    checks: tuple[str, ...] = ()  # that it waited for, or was yet to
 
 
 @dataclass(slots=True, kw_only=True)
@@ -388,7 +434,7 @@ class BudgetMarked(BaseFact):
 # A switch on a fact's type ends in `assert_never`, so mypy names each that a new type must join.
 OfAWorkload = (
     Queued | Updated | Admitted | Started | Reserved | Unreserved | Preempted | Stopping | Released
-    | Requeued | Ended
+    | Requeued | Ended | Allotted | Checked | Unallotted
 )  # fmt: skip
 OfTheLog = Restored | Signed
 OfANode = NodeJoined | NodeChanged | NodeLost

@@ -20,6 +20,7 @@ from .names import check_name
 from .quantities import GPU, WHOLE, Amounts
 from .shares import Cap, Max, Percentage, Share
 from .values import (
+    CheckName,
     Count,
     Duration,
     FailFastList,
@@ -112,6 +113,29 @@ class Preemption(Model):
     after_ms: Duration | None = None
 
 
+class Check(Model):
+    """Something outside rota that must say `ready` before a gang starts in the room it holds."""
+
+    name: CheckName
+    timeout_ms: PositiveDuration = 15 * 60_000
+    when_silent: Literal["retry", "reject"] = "retry"
+    flavors: Annotated[FailFastList[Name], Field(min_length=1)] | None = None
+
+
+def _each_once(checks: list[Check]) -> list[Check]:
+    names = [check.name for check in checks]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise Invalid(f"names the check {twice[0]} twice")
+    return checks
+
+
+Checks = Annotated[
+    FailFastList[Annotated[Check, BeforeValidator(named("name"))]],
+    Field(max_length=limits.CHECKS_PER_QUEUE),
+    AfterValidator(_each_once),
+]
+
+
 class Queue(Figures):
     kind: Literal["Queue"]
     name: Name
@@ -151,6 +175,7 @@ class Queue(Figures):
     min_runtime_ms: Duration | None = None
     preemptible: StrictBool = True
     preemption: Preemption | None = None
+    checks: Checks | None = None
 
 
 class LocalQueue(Model):

@@ -22,6 +22,7 @@ def _checker(pattern: str, longest: int, what: str, marks: str) -> Callable[[str
 
 check_name = _checker(r"[A-Za-z0-9_.-]", limits.NAME_LENGTH, "a name", "'-', '_' and '.'")
 check_token = _checker(r"[A-Za-z0-9_-]", limits.TOKEN_LENGTH, "a namespace", "'-' and '_'")
+check_check = _checker(r"[A-Za-z0-9_-]", limits.TOKEN_LENGTH, "a check's name", "'-' and '_'")
 check_principal = _checker(
     r"[A-Za-z0-9_.-]", limits.TOKEN_LENGTH, "a principal", "'-', '_' and '.'"
 )

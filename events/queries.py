@@ -18,7 +18,7 @@ from .manifests import DEFAULT
 from .models import Model, suggestion
 from .selectors import SelectorText
 from .subjects import ADMIN, AUDITOR
-from .values import Count, Instant, Name, Principal, Reference, ShortText, Token, either
+from .values import CheckName, Count, Instant, Name, Principal, Reference, ShortText, Token, either
 from .workloads import Recipients
 
 Phase = Literal["Pending", "Running", "Stopping", "Succeeded", "Failed", "Cancelled"]
@@ -124,6 +124,15 @@ class WorkloadsQuery(StatusQuery):
     all: StrictBool = Field(default=False, description="Ended ones too, and earlier namesakes.")
     since_ms: Time | None = Field(default=None, description="Those that ended since then, too.")
     rows: StrictBool = Field(default=False, description="Short arrays, in place of documents.")
+    after: Count = 0
+
+
+class AllotmentsQuery(Query):
+    """The workloads that hold room and have this check, each with its `pods` and `podSets`."""
+
+    what = "allotments"
+    check: CheckName
+    ids: Annotated[list[Count], Field(max_length=limits.NAMES_PER_QUERY)] = Field(default=[])
     after: Count = 0
 
 

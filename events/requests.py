@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, StrictBool, StrictInt
+from pydantic import Field, StrictBool, StrictInt, model_validator
 from pydantic_core import from_json, to_json
 
 from . import limits
 from .errors import Invalid, Refused
+from .facts import Verdict
 from .manifests import Manifest
 from .models import Model, suggestion
 from .repeats import Digester, kept_source
 from .selectors import SelectorText
 from .used import Measurement
 from .values import (
+    CheckName,
     Count,
+    Duration,
     FailFastList,
     Name,
     PositiveDuration,
@@ -81,6 +84,22 @@ class Finish(Report):
     message: ShortText | None = None
 
 
+class CheckAnswer(Target):
+    """`pending` only changes the message that users see."""
+
+    check: CheckName
+    answer: Verdict
+    allotment: Count | None = Field(default=None, description="So that a later one is left alone.")
+    message: ShortText | None = None
+    after_ms: Duration | None = Field(default=None, description="The pause before a retry.")
+
+    @model_validator(mode="after")
+    def _only_a_retry_pauses(self) -> Self:
+        if self.after_ms is not None and self.answer != "retry":
+            raise Invalid("`after` is for the answer retry alone")
+        return self
+
+
 class Apply(Model):
     manifests: FailFastList[Manifest]
 
@@ -89,7 +108,9 @@ class Delete(Model):
     manifests: FailFastList[Manifest]
 
 
-Ask = Workload | Update | Requeue | Cancel | CancelAll | Start | Finish | Apply | Delete
+Ask = (
+    Workload | Update | Requeue | Cancel | CancelAll | Start | Finish | CheckAnswer | Apply | Delete
+)
 REQUEST_TYPES: dict[str, type[Ask]] = {
     "rota.workload.submit": Workload,
     "rota.workload.update": Update,
@@ -98,6 +119,7 @@ REQUEST_TYPES: dict[str, type[Ask]] = {
     "rota.workload.cancel-all": CancelAll,
     "rota.workload.start": Start,
     "rota.workload.finish": Finish,
+    "rota.workload.check": CheckAnswer,
     "rota.config.apply": Apply,
     "rota.config.delete": Delete,
 }

@@ -19,7 +19,7 @@ from .workloads import Workload
 Schema = dict[str, Any]
 _DIALECT = "http://json-schema.org/draft-07/schema#"  # the one that AsyncAPI 3 builds on
 _ASKER = {
-    "namespace": {"description": "The asker's namespace, or `admin`, `agent` or `auditor`."},
+    "namespace": {"description": "The asker's namespace, `admin`, `agent`, `auditor` or `@CHECK`."},
     "principal": {"description": "Who asks."},
 }
 
@@ -39,7 +39,7 @@ class _WithShorthands(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> Schema:
         described = super().model_schema(schema)
-        if schema["cls"].__name__ in ("After", "Together", "QueueFlavor"):
+        if schema["cls"].__name__ in ("After", "Together", "QueueFlavor", "Check"):
             return {"anyOf": [{"type": "string"}, described]}
         return described
 

@@ -13,10 +13,16 @@ ADMIN = "admin"
 AGENT = "agent"
 AUDITOR = "auditor"
 RESERVED_NAMESPACES = (ADMIN, AGENT, AUDITOR)
+CHECK_MARK = "@"  # no namespace can hold it, so `@NAME` is free for the check of that name
 
 AGENT_QUERIES = ("assignments", "job", "tails")  # all that an agent may ask of api
 
 SUPERUSER = "root"  # the one principal whose pods may run as root, so no frontend may claim it
+
+
+def check_namespace(check: str) -> str:
+    """What a check's holder asks under, and the feed that it hears."""
+    return CHECK_MARK + check
 
 
 def login_token(login: str) -> str:

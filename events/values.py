@@ -17,7 +17,7 @@ from pydantic import (
 
 from . import limits
 from .errors import Invalid
-from .names import check_key, check_name, check_principal, check_token
+from .names import check_check, check_key, check_name, check_principal, check_token
 from .quantities import Amounts, format_amounts, parse_quantity
 from .taints import check_taint, check_toleration
 from .times import format_duration, format_instant, parse_duration, parse_instant
@@ -89,6 +89,7 @@ FailFastList = Annotated[list[Item], Field(fail_fast=True)]
 
 Name = Annotated[str, AfterValidator(check_name)]
 Token = Annotated[str, AfterValidator(check_token)]
+CheckName = Annotated[str, AfterValidator(check_check)]
 Principal = Annotated[str, AfterValidator(check_principal)]
 Key = Annotated[str, AfterValidator(check_key)]
 Reference = Annotated[str, AfterValidator(_check_reference)]

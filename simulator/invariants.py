@@ -1,16 +1,17 @@
 """What must hold after every commit. It keeps its own count, from the facts alone."""
 
 from collections import Counter
-from typing import assert_never
+from typing import TypeGuard, assert_never
 
 from ..events import facts
 from ..events.commits import Commit
-from ..events.errors import RotaError
 from ..events.expressions import FLAVOR_LABEL, parse_expression
 from ..events.quantities import GPU, WHOLE, format_quantity
 from ..events.taints import untolerated
 from ..projections.cluster.state import Cluster
 from ..projections.cluster.tree import TreeQueue
+from .checks import Allotments, check_asks_all
+from .violation import Violation as Violation
 from .windows import trespass
 
 _PASSED_OVER = (
@@ -21,6 +22,8 @@ _PASSED_OVER = (
     | facts.Unreserved
     | facts.Stopping
     | facts.Requeued
+    | facts.Checked
+    | facts.Unallotted
     | facts.OfTheLog
     | facts.BudgetMarked
     | facts.Refusal
@@ -30,14 +33,12 @@ _PODS, _EXCLUSIVE = "all pods", "exclusive pods"  # counted on a node; no resour
 _RULE_CHANGES = (facts.NodeReport, facts.NodeLost, facts.ConfigApplied, facts.ConfigDeleted)
 _SOLE_WRITER = {
     facts.Admitted: "scheduler",
+    facts.Allotted: "scheduler",
     facts.Reserved: "preemptor",
     facts.Unreserved: "preemptor",
     facts.Preempted: "preemptor",
 }
-
-
-class Violation(RotaError):
-    pass
+Taking = facts.Admitted | facts.Allotted
 
 
 class Invariants:
@@ -50,6 +51,7 @@ class Invariants:
         self._on_node: Counter[tuple[str, str | int]] = Counter()  # by resource, and by device
         self._rules_changed_at = 0
         self._reserved_at: dict[int, int] = {}
+        self._allotments = Allotments()
 
     def check(self, state: Cluster, commit: Commit) -> None:
         try:
@@ -58,7 +60,7 @@ class Invariants:
             raise Violation(f"position {commit.position}: {violation}") from None
 
     def _check(self, state: Cluster, commit: Commit) -> None:
-        admissions = [fact for fact in commit.facts if isinstance(fact, facts.Admitted)]
+        admissions = [fact for fact in commit.facts if _takes_room(fact)]
         columns = {(f, r) for a in admissions for pod in a.pods for r, f in pod.flavors.items()}
         # An admission stands if the nodes or the quota shrank while it was on its way.
         judged = columns if commit.basis >= self._rules_changed_at else set()
@@ -73,6 +75,8 @@ class Invariants:
 
         for admission in admissions:
             _check_gang(state, admission)
+            if commit.basis >= self._rules_changed_at:
+                check_asks_all(state, admission)
             for pod in admission.pods if commit.basis >= self._rules_changed_at else ():
                 self._check_node(state, pod)
                 _check_wishes(state, admission, pod)
@@ -88,12 +92,16 @@ class Invariants:
     def _count(self, state: Cluster, commit: Commit, fact: facts.Fact) -> None:
         if _SOLE_WRITER.get(type(fact), "queues") != commit.writer:
             raise Violation(f"{commit.writer} wrote a {fact.type}")
-        if isinstance(fact, facts.Admitted):
+        for id in self._allotments.follow(state, fact):
+            self._charge(*self._pods.pop(id), -1)
+        if isinstance(fact, facts.Admitted | facts.Allotted):
             for pod in fact.pods:
-                if pod.id <= self._last_pod:
+                if pod.id in self._pods or (_takes_room(fact) and pod.id <= self._last_pod):
                     raise Violation(f"the pod id {pod.id} is used twice")
-                self._last_pod, self._pods[pod.id] = pod.id, (fact.queue, pod)
-                self._charge(fact.queue, pod, 1)
+                self._last_pod = max(self._last_pod, pod.id)
+                if isinstance(fact, facts.Admitted) or fact.id in self._allotments:
+                    self._pods[pod.id] = (fact.queue, pod)
+                    self._charge(fact.queue, pod, 1)
         elif isinstance(fact, facts.Released):
             for id in fact.pods:
                 if id not in self._pods:
@@ -172,7 +180,14 @@ class Invariants:
                 )
 
 
-def _check_wishes(state: Cluster, admission: facts.Admitted, pod: facts.AdmittedPod) -> None:
+def _takes_room(fact: facts.Fact) -> TypeGuard[Taking]:
+    """An admission after checks does not: its allotment did."""
+    return isinstance(fact, facts.Allotted) or (
+        isinstance(fact, facts.Admitted) and not fact.allotment
+    )
+
+
+def _check_wishes(state: Cluster, admission: Taking, pod: facts.AdmittedPod) -> None:
     """A pod is where its set's keys allow."""
     workload, node = state.workloads.get(admission.id), state.nodes.get(pod.node or "")
     pod_set = workload.pod_set(pod.pod_set) if workload else None
@@ -188,9 +203,9 @@ def _check_wishes(state: Cluster, admission: facts.Admitted, pod: facts.Admitted
         raise Violation(f"the pod {pod.id} does not have {node.name} to itself")
 
 
-def _check_gang(state: Cluster, admission: facts.Admitted) -> None:
+def _check_gang(state: Cluster, admission: Taking) -> None:
     workload = state.workloads.get(admission.id)
-    if workload and workload.gang is admission.pods:
+    if workload and workload.gang is admission.pods and not workload.stop:
         counts = Counter(pod.pod_set for pod in admission.pods)
         for pod_set in workload.pod_sets:
             if not pod_set.min_count <= counts[pod_set.name] <= pod_set.count:

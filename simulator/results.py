@@ -24,6 +24,9 @@ _PASSED_OVER = (
     | facts.Stopping
     | facts.Requeued
     | facts.Ended
+    | facts.Allotted
+    | facts.Checked
+    | facts.Unallotted
     | facts.OfTheCluster
     | facts.Refusal
 )

@@ -62,6 +62,7 @@ class Step(Model):
     requeue: list[Any] | None = None
     cancel: list[Any] | None = None
     finish: list[Any] | None = None
+    check: list[Any] | None = None
     wait_ms: Duration | None = None
     restart_ms: Duration | None = None
     expect: Expectation | None = None
@@ -112,7 +113,7 @@ def _errands(step: Step, document: Document, index: int) -> list[Errand]:
             return [errand_for(f"config.{verb}", {"manifests": manifests})]
     errands = [
         errand_for(f"workload.{verb}", entry if isinstance(entry, dict) else {"name": entry})
-        for verb in ("update", "requeue", "cancel", "finish")
+        for verb in ("update", "requeue", "cancel", "finish", "check")
         for entry in getattr(step, verb) or ()
     ]
     for number in range(len(step.submit or ())):

@@ -14,7 +14,15 @@ from ..projections.cluster.state import Cluster
 from ..projections.cluster.status import leaf_name
 from .results import RESOURCES
 
-_PASSED_OVER = facts.Updated | facts.Started | facts.Reserved | facts.Unreserved | facts.Stopping
+_PASSED_OVER = (
+    facts.Updated
+    | facts.Started
+    | facts.Reserved
+    | facts.Unreserved
+    | facts.Stopping
+    | facts.Allotted
+    | facts.Checked
+)
 POINTS = 400  # at most, in a curve; at least half as many
 
 
@@ -52,10 +60,11 @@ class Timeline:
         self._waiting_since_ms: dict[int, int] = {}
         self._note_capacity(state)
         for pod in state.pods.values():
-            self._hold(pod.queue, pod.place)
+            if not pod.allotted:
+                self._hold(pod.queue, pod.place)
         for id, workload in state.workloads.items():
             self._queue_of[id] = leaf_name(state, workload) or workload.queue
-            if workload.leaf is None:
+            if workload.phase == "Pending":
                 self._wait(id)
 
     def observe(self, state: Cluster, commit: Commit) -> None:
@@ -118,6 +127,9 @@ class Timeline:
         elif isinstance(fact, facts.Requeued):
             self._wait(id)
             self._follow_moves(state, [id])
+        elif isinstance(fact, facts.Unallotted):
+            if id not in self._waiting_since_ms:  # it undoes an admission
+                self._wait(id)
         elif isinstance(fact, facts.Preempted):
             self.queues[self._queue_of[id]].preemptions += 1
         elif isinstance(fact, facts.Ended):

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from ..events.commits import Commit
-from ..events.facts import Admitted, Placement
+from ..events.facts import Admitted, Allotted, Placement
 from ..events.times import format_instant, parse_duration
 from ..events.windows import Window
 from ..projections.cluster.closures import nodes_in
@@ -47,7 +47,9 @@ def moved(
 _UNTIMED = ("kind", "nodes", "selector", "queues", "reason")
 
 
-def trespass(state: Cluster, commit: Commit, admission: Admitted, pod: Placement) -> str | None:
+def trespass(
+    state: Cluster, commit: Commit, admission: Admitted | Allotted, pod: Placement
+) -> str | None:
     """The window that an admitted pod's time limit reaches into."""
     ends_ms = commit.time_ms + (admission.time_limit_ms or 1)
     return _closed_by(state, pod.node, admission.queue, commit.time_ms, ends_ms)

@@ -22,9 +22,9 @@ Home = Annotated[Path | None, typer.Option(help="The cluster's own home. [ROTA_H
 
 @app.command()
 async def add(
-    name: Annotated[str, typer.Argument(help="A principal; for an agent, its node.")],
+    name: Annotated[str, typer.Argument(help="A principal; for an agent, its node; or a check.")],
     role: Annotated[
-        Literal["user", "frontend", "agent", "auditor", "admin", "notifier", "service"],
+        Literal["user", "frontend", "agent", "auditor", "admin", "notifier", "check", "service"],
         typer.Option(),
     ] = "user",
     namespace: Annotated[

@@ -38,6 +38,8 @@ def queue_figures(state: Cluster) -> list[QueueFigures]:
     for key, workloads in state.agenda.pending.items():
         leaf = config.resolve(*key) or config.root  # one with no queue is still the cluster's
         pending.update(dict.fromkeys(leaf.path, len(workloads)))
+    for workload in state.agenda.in_checks.values():
+        pending.update(config.home(workload.leaf or "").path)
     running = running_counts(state)
     return [
         QueueFigures(queue, pending[queue], running[queue], list(_shares(state, queue)))
@@ -46,10 +48,10 @@ def queue_figures(state: Cluster) -> list[QueueFigures]:
 
 
 def running_counts(state: Cluster) -> Counter[TreeQueue]:
-    """How many workloads have pods in each queue's subtree."""
+    """How many workloads have admitted pods in each queue's subtree."""
     running: Counter[TreeQueue] = Counter()
     for name, pods in state.agenda.pods_in.items():
-        count = len({pod.workload_id for pod in pods.values() if not pod.stray})
+        count = len({pod.workload_id for pod in pods.values() if not (pod.stray or pod.allotted)})
         running.update(dict.fromkeys(state.config.home(name).path, count))
     return running
 

@@ -7,7 +7,7 @@ from typing import assert_never
 
 from ...events import facts
 from ...events.commits import Commit
-from . import fold_budgets, fold_pods, fold_reservations, fold_workloads
+from . import fold_allotments, fold_budgets, fold_pods, fold_reservations, fold_workloads
 from .state import Cluster
 
 _UNREAD = ("Malformed", "TooLarge")
@@ -68,12 +68,21 @@ def _apply(state: Cluster, fact: facts.Fact, time_ms: int) -> None:
         fold_workloads.updated(state, fact, time_ms)
     elif isinstance(fact, facts.NodeJoined | facts.NodeChanged):
         _node_reported(state, fact)
+        fold_allotments.review_node(state, fact.name, time_ms)
+    elif isinstance(fact, facts.Allotted):
+        fold_allotments.allotted(state, fact, time_ms)
+    elif isinstance(fact, facts.Checked):
+        fold_allotments.checked(state, fact, time_ms)
+    elif isinstance(fact, facts.Unallotted):
+        fold_allotments.unallotted(state, fact, time_ms)
     elif isinstance(fact, facts.NodeLost):
         _node_lost(state, fact)
     elif isinstance(fact, facts.ConfigApplied):
         fold_budgets.reconfigure(state, state.config.applied(fact.manifests), time_ms)
+        fold_allotments.review_all(state, time_ms)
     elif isinstance(fact, facts.ConfigDeleted):
         _config_deleted(state, fact, time_ms)
+        fold_allotments.review_all(state, time_ms)
     elif isinstance(fact, facts.BudgetMarked):
         fold_budgets.marked(state, fact)
     elif isinstance(fact, facts.Restored):

@@ -21,7 +21,8 @@ def reconfigure(state: Cluster, config: Config, time_ms: int) -> None:
             if journal.pop(state.budget_marks, key) == SPENT:
                 state.forget_lines()
     for _, pod in sorted(state.pods.items()):
-        charge(state.meters, pod, 1, config, time_ms, journal)
+        if not pod.allotted:
+            charge(state.meters, pod, 1, config, time_ms, journal)
     _pardon(state)
 
 

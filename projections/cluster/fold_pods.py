@@ -14,28 +14,36 @@ def admitted(state: Cluster, fact: facts.Admitted, time_ms: int) -> None:
     wanted = False
     if workload:
         state.edit(workload)
+        if fact.allotment:
+            stands = workload.in_checks
+            if stands:
+                state.close_allotment(workload)
+        else:
+            stands = fact.revision == workload.revision and can_be("admitted", workload)
         begins = workload.leaf is None and fact.attempt > workload.attempt
-        if begins and fact.revision == workload.revision and can_be("admitted", workload):
+        if begins and stands:
+            if allotment := workload.allotment:
+                passed = allotment.checks if fact.allotment else ()
+                workload.allotment = allotment._replace(checks=passed, retries=0)
             workload.leaf, workload.admitted_ms, workload.exit_code = fact.queue, time_ms, None
             workload.gang, workload.first_reservation, workload.used = fact.pods, None, None
             workload.guests, workload.over_budget = (), fact.over_budget
             # A new limit that the scheduler had not seen counts as if it had come just after.
-            unseen = (
-                workload.limit_updated_at > state.scheduler_basis and not state.journal.in_trial
-            )
+            unseen = state.has_unseen_limit(workload)
             limit_ms = workload.time_limit_ms if unseen else fact.time_limit_ms
             workload.ends_ms = workload.end_after(time_ms, limit_ms)
         if begins:
             workload.attempt, workload.waiting_since_ms = fact.attempt, time_ms
         wanted = workload.leaf is not None and workload.attempt == fact.attempt
         if wanted and workload.reservations:
-            consume_reservation(state, workload, fact, grows=not begins)
+            consume_reservation(state, workload, fact.pods, grows=not begins)
     ended = state.ended.get(fact.id)
     tenant = workload.tenant if workload and wanted else Tenant.of_strays(fact.id)
     for place in fact.pods:
-        if place.id <= state.last_ids.pod:
+        if place.id > state.last_ids.pod:
+            state.journal.save(state.last_ids).pod = place.id
+        elif not fact.allotment or place.id in state.pods:
             continue
-        state.journal.save(state.last_ids).pod = place.id
         by_agent = (
             run_by_agent(workload.pod_set(place.pod_set))
             if workload
@@ -57,10 +65,17 @@ def admitted(state: Cluster, fact: facts.Admitted, time_ms: int) -> None:
         state.note_usage(pod, 1, time_ms)
     if workload:
         state.refile(workload)
-    for host in map(state.workloads.get, fact.guest_of):
+    if fact.guest_of:
+        note_guests(state, fact.guest_of, fact.pods)
+
+
+def note_guests(
+    state: Cluster, hosts: tuple[int, ...], pods: tuple[facts.AdmittedPod, ...]
+) -> None:
+    for host in map(state.workloads.get, hosts):
         if host and host.leaf is None:
             staying = (id for id in host.guests if id in state.pods)
-            state.edit(host).guests = (*staying, *(pod.id for pod in fact.pods))
+            state.edit(host).guests = (*staying, *(pod.id for pod in pods))
             state.refile(host)
 
 
@@ -105,7 +120,7 @@ def preempted(state: Cluster, fact: facts.Preempted, time_ms: int) -> None:
     if workload is None:
         return
     workload.preempted += len(pods)
-    if fact.whole and can_be("stopped", workload):
+    if fact.whole and (can_be("stopped", workload) or (workload.in_checks and not workload.stop)):
         workload.stop = stop
     claimant = state.workloads.get(fact.claimant_id)
     chain = workload.evicted_by | {fact.claimant_id} | (claimant.evicted_by if claimant else set())

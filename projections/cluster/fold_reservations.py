@@ -39,12 +39,12 @@ def note_victims_told(state: Cluster, id: int) -> None:
 
 
 def consume_reservation(
-    state: Cluster, workload: Workload, admission: facts.Admitted, grows: bool
+    state: Cluster, workload: Workload, pods: tuple[facts.AdmittedPod, ...], grows: bool
 ) -> None:
     """A gang uses up every reservation of its workload, and one more pod uses up one."""
     held = [state.reservations[id] for id in workload.reservations]
-    if grows and admission.pods:
-        pod = admission.pods[0]
+    if grows and pods:
+        pod = pods[0]
         held = reserved_for_growth(held, pod.pod_set)
         held = [r for r in held if r.fact.pods[0].node == pod.node][:1] or held[-1:]
     for reservation in held:

@@ -13,6 +13,7 @@ from .state import Cluster
 from .workloads import (
     Array,
     EndedWorkload,
+    Stop,
     Tenant,
     Workload,
     count_by_node,
@@ -103,12 +104,17 @@ def updated(state: Cluster, fact: facts.Updated, time_ms: int) -> None:
         if fact.time_limit_ms is not None:
             workload.time_limit_ms = fact.time_limit_ms
             workload.limit_updated_at = state.position_of_fact
-            if workload.leaf is not None and workload.admitted_ms is not None:
+            if workload.phase != "Pending" and workload.admitted_ms is not None:
                 workload.ends_ms = workload.end_after(workload.admitted_ms, fact.time_limit_ms)
         if fact.counts:
             workload.pod_sets = tuple(
                 resized(pod_set, fact.counts.get(pod_set.name, pod_set.count))
                 for pod_set in workload.pod_sets
+            )
+        reshaped = fact.queue or fact.held or fact.counts or fact.time_limit_ms
+        if workload.in_checks and reshaped and not workload.stop:
+            workload.stop = Stop(
+                "Unwanted", "it is held" if fact.held else "it was updated", time_ms
             )
         state.refile(workload)
 
@@ -124,12 +130,16 @@ def requeued(state: Cluster, fact: facts.Requeued, time_ms: int) -> None:
     workload = state.workloads.get(fact.id)
     if workload is None or not can_be("requeued", workload):
         return
+    wait_again(state, workload, fact.backoff_until_ms, time_ms)
+    workload.failures += fact.backoff_until_ms is not None
+
+
+def wait_again(state: Cluster, workload: Workload, until_ms: int | None, time_ms: int) -> None:
     _disown_pods(state, state.edit(workload), time_ms)
     workload.leaf = workload.stop = workload.last_stop = workload.ends_ms = None
     workload.spent = workload.gang = ()
     workload.waiting_since_ms = time_ms
-    workload.backoff_until_ms = fact.backoff_until_ms
-    workload.failures += fact.backoff_until_ms is not None
+    workload.backoff_until_ms = until_ms
     state.refile(workload)
 
 
@@ -159,6 +169,9 @@ def ended(state: Cluster, fact: facts.Ended, time_ms: int) -> None:
 
 def _disown_pods(state: Cluster, workload: Workload, time_ms: int) -> None:
     """Pods whose admission landed just ahead of this fact, unseen by its writer, are strays."""
+    if workload.in_checks:
+        state.close_allotment(workload)
+        workload.gang, workload.ends_ms = (), None
     for _, pod in sorted(workload.pods.items()):
         stray = replace(pod, stray=True, tenant=Tenant.of_strays(workload.id))
         state.remove_pod(pod)

@@ -5,23 +5,41 @@ from typing import Literal
 from ...events.facts import Cause
 from .workloads import Workload
 
-Stage = Literal["Pending", "Cancelling", "Running", "Stopping", "Ended"]
-"""`Cancelling` is a waiting workload whose array was cancelled. Users see it as `Pending`."""
+Stage = Literal["Pending", "Checks", "Cancelling", "Running", "Stopping", "Ended"]
+"""`Cancelling` is a waiting workload whose array was cancelled, and `Checks` one that holds an
+allotment. Users see both as `Pending`."""
 
-Event = Literal["admitted", "stopped", "cancelled", "requeued", "ended"]
+Event = Literal["allotted", "unallotted", "admitted", "stopped", "cancelled", "requeued", "ended"]
 Sequel = Literal["cancel", "requeue", "requeue if allowed", "retry"]
 
 # A fact whose event is not listed for the workload's stage has lost a race, and does not move it.
 TRANSITIONS: dict[Stage, dict[Event, Stage]] = {
-    "Pending": {"admitted": "Running", "cancelled": "Cancelling", "ended": "Ended"},
+    "Pending": {
+        "allotted": "Checks",
+        "admitted": "Running",
+        "cancelled": "Cancelling",
+        "ended": "Ended",
+    },
+    "Checks": {
+        "unallotted": "Pending",
+        "admitted": "Running",
+        "cancelled": "Checks",
+        "ended": "Ended",
+    },
     "Cancelling": {"cancelled": "Cancelling", "ended": "Ended"},
     "Running": {
         "stopped": "Stopping",
         "cancelled": "Stopping",
         "requeued": "Pending",
+        "unallotted": "Pending",
         "ended": "Ended",
     },
-    "Stopping": {"cancelled": "Stopping", "requeued": "Pending", "ended": "Ended"},
+    "Stopping": {
+        "cancelled": "Stopping",
+        "requeued": "Pending",
+        "unallotted": "Pending",
+        "ended": "Ended",
+    },
     "Ended": {},
 }
 
@@ -43,6 +61,8 @@ def stage_of(workload: Workload | None) -> Stage:
         return "Ended"
     if workload.leaf is None:
         return "Cancelling" if workload.stop else "Pending"
+    if workload.in_checks:
+        return "Checks"
     return "Stopping" if workload.stop else "Running"
 
 

@@ -58,6 +58,11 @@ class Line(NamedTuple):
     evicted_by: frozenset[int] | None  # None if never preempted
     only_for: int | None  # the id of a workload that stands alone, as it grows or has room reserved
 
+    @property
+    def longest_stay_ms(self) -> int | None:
+        """In its room, for a gang: its checks come first, and then its time limit."""
+        return self.time_limit_ms and self.time_limit_ms + self.leaf.longest_check_ms
+
 
 class Head(NamedTuple):
     """Sorts by priority, then age."""
@@ -112,7 +117,7 @@ def kept_out(workload: Workload, leaf: TreeQueue, config: Config, marks: Marks) 
     if workload.leaf is None and workload.is_awaiting:
         return "Dependency"
     if workload.leaf is None and workload.backoff_until_ms is not None:
-        return "Backoff" if workload.failures else "NotBefore"
+        return "Backoff" if workload.failures or workload.allotment else "NotBefore"
     # Its victims must not have left for nothing.
     if leaf.budgets and not workload.has_evicted and when_spent(workload, leaf, marks) == "wait":
         return "Budget"
@@ -125,7 +130,8 @@ def lines_of(workload: Workload, config: Config, marks: Marks) -> tuple[Line, ..
     if workload.leaf is None:
         leaf = config.resolve(workload.namespace, workload.queue)
     else:
-        leaf = config.leaf(workload.leaf) if workload.pods and workload.is_elastic else None
+        may_grow = workload.pods and workload.is_elastic and not workload.in_checks
+        leaf = config.leaf(workload.leaf) if may_grow else None
     if leaf is None or kept_out(workload, leaf, config, marks):
         return ()
     if grows:

@@ -139,6 +139,10 @@ class Cluster:
     def pods_on(self) -> dict[str, dict[int, Pod]]:
         return self.agenda.pods_on
 
+    def has_unseen_limit(self, workload: Workload) -> bool:
+        """Whether its `timeLimit` changed after the scheduler made the commit being folded."""
+        return workload.limit_updated_at > self.scheduler_basis and not self.journal.in_trial
+
     def summary_of(self, node: str) -> NodeSummary:
         known = self._summaries.known
         if node not in known:
@@ -231,6 +235,12 @@ class Cluster:
         if self._pod_ids is not None:
             del self._pod_ids[bisect_left(self._pod_ids, pod.id)]
         self._summaries.forget(pod.place.node)
+
+    def close_allotment(self, workload: Workload) -> None:
+        """Its pods go, having used nothing."""
+        for pod in list(workload.pods.values()):
+            self.remove_pod(pod)
+        workload.in_checks, workload.leaf = False, None
 
     def note_usage(self, pod: Pod, times: int, time_ms: int) -> None:
         """From this time on, its queue and user hold the pod (1) or no longer do (-1)."""

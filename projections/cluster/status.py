@@ -43,6 +43,7 @@ def _blank(id: int, subject: str) -> Document:
         "reason": None,
         "message": None,
         "notice": None,
+        "allotment": None,
         "attempt": 0,
         "exitCode": None,
         "podCount": 0,
@@ -78,6 +79,7 @@ def workload_status(
         "phase": workload.phase,
         "reason": reason,
         "message": message,
+        "allotment": _allotment(workload) if workload.allotment and workload.leaf else None,
         "attempt": workload.attempt,
         "exitCode": workload.exit_code,
         "podCount": len(places),
@@ -97,9 +99,22 @@ def workload_status(
     }
 
 
+def _allotment(workload: Workload) -> Document | None:
+    """The one that it holds, or that its attempt came from."""
+    allotment = workload.allotment
+    if not (allotment and allotment.checks):
+        return None
+    checks = [
+        {"name": each.name, "answer": each.answer, "message": each.message, "by": each.by}
+        | _times(deadline=each.deadline_ms)
+        for each in allotment.checks
+    ]
+    return {"number": allotment.number, **_times(since=allotment.since_ms), "checks": checks}
+
+
 def array_status(state: Cluster, array: Array) -> Document:
     members = state.members(array.id)
-    running = sum(member.leaf is not None for member in members)
+    running = sum(member.phase != "Pending" for member in members)
     succeeded = array.size - array.live - array.failed - array.cancelled
     return _blank(array.id, array.subject) | {
         "owner": array.spec.owner,

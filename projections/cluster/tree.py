@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Literal, TypeVar
 
 from ...events.budgets import Budget
-from ...events.manifests import ROOT, Figures, Order, PerUser, Queue, TimeLimits
+from ...events.manifests import ROOT, Check, Figures, Order, PerUser, Queue, TimeLimits
 
 Value = TypeVar("Value")
 RESERVE_AFTER_MS = 5 * 60_000
@@ -47,6 +47,8 @@ class _Inheritance:
     backfill = "byTimeLimit"
     _queue_budgets: tuple[tuple[str, bool, Budget], ...] = ()
     rights = Rights()
+    checks: tuple[Check, ...] = ()
+    longest_check_ms = 0
     shares_fairly = False  # its order is `fair`, or that of a queue above it
     counted_path: tuple["TreeQueue", ...] = ()  # those whose running workloads the ledger counts
     restricted_path: tuple["TreeQueue", ...] = ()  # those that do not take everyone
@@ -89,6 +91,11 @@ class TreeQueue(_Inheritance):
         if is_leaf and self.per_user and self.per_user.budget:
             self.budgets = ((self.name, True, self.per_user.budget), *self.budgets)
         self.borrows_when_spent = any(each.when_spent == "borrow" for *_, each in self.budgets)
+
+        self.checks, self.longest_check_ms = above.checks, above.longest_check_ms
+        if manifest.checks:
+            self.checks = _with_own(above.checks, manifest.checks)
+            self.longest_check_ms = max(check.timeout_ms for check in self.checks)
 
         self.rights = above.rights
         if manifest.preemption:
@@ -175,6 +182,11 @@ def _exact(weight: float) -> Fraction:
 
 def _own_or(own: Value | None, inherited: Value) -> Value:
     return inherited if own is None else own
+
+
+def _with_own(inherited: tuple[Check, ...], own: list[Check]) -> tuple[Check, ...]:
+    """A queue may restate a check of those above it, but not be rid of one."""
+    return tuple({check.name: check for check in (*inherited, *own)}.values())
 
 
 def _filled(own: Figures, general: Mapping[str, object]) -> Figures:

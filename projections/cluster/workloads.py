@@ -14,6 +14,7 @@ from ...events.facts import (
     PodSetSpec,
     Queued,
     Reserved,
+    Verdict,
 )
 from ...events.quantities import Amounts
 from ...events.used import Used
@@ -47,6 +48,29 @@ class GivenUp(NamedTuple):
     attempt: int
 
 
+class CheckState(NamedTuple):
+    name: str
+    deadline_ms: int
+    answer: Verdict = "pending"
+    message: str | None = None
+    by: str | None = None
+
+
+class Allotment(NamedTuple):
+    number: int
+    since_ms: int
+    checks: tuple[CheckState, ...]
+    retries: int  # that checks have asked for since the workload was last admitted
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(check.name for check in self.checks)
+
+    @property
+    def awaited(self) -> list[CheckState]:
+        return [check for check in self.checks if check.answer != "ready"]
+
+
 @dataclass(slots=True, eq=False)
 class Pod:
     id: int
@@ -61,6 +85,7 @@ class Pod:
     stray: bool  # admitted in a race, for a workload that no longer wanted it
     started_ms: int | None = None
     stop: Stop | None = None
+    allotted: bool = False  # it only holds room, from `admitted_ms`, and nobody is told to run it
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +133,7 @@ class Workload:
     first_reservation: int | None = None  # since it began to wait; it gives seniority
 
     attempt: int = 0
-    leaf: str | None = None  # of the attempt under way, from its admission until it is settled
+    leaf: str | None = None  # from its allotment or admission, until that is settled
     gang: tuple[AdmittedPod, ...] = ()  # the pods that the attempt began with
     pods: dict[int, Pod] = field(default_factory=dict)
     spent: tuple[str, ...] = ()  # the set of each pod of this attempt that is not made again
@@ -131,12 +156,22 @@ class Workload:
     limit_updated_at: int = 0  # the position at which its `timeLimit` last changed
     given_up: tuple[GivenUp, ...] = ()  # of the latest attempt that had any
     cut_short: int = 0  # the latest attempt of which a pod failed, vanished or was stopped
+    allotment: Allotment | None = None  # its latest
+    in_checks: bool = False  # it holds that allotment, and its attempt has yet to begin
 
     @property
     def phase(self) -> Phase:
-        if self.leaf is None:
+        if self.leaf is None or self.in_checks:
             return "Pending"
         return "Stopping" if self.stop else "Running"
+
+    @property
+    def open_allotment(self) -> Allotment | None:
+        return self.allotment if self.in_checks else None
+
+    @property
+    def holds_since_ms(self) -> int | None:
+        return self.allotment.since_ms if self.in_checks and self.allotment else self.admitted_ms
 
     @property
     def has_started(self) -> bool:
@@ -163,7 +198,7 @@ class Workload:
     @property
     def limit_in_force_ms(self) -> int | None:
         """That of the attempt under way, which may be its queue's default."""
-        if self.ends_ms is not None and self.admitted_ms is not None:
+        if self.ends_ms is not None and self.admitted_ms is not None and not self.in_checks:
             return self.ends_ms - self.admitted_ms
         return self.time_limit_ms
 
@@ -184,7 +219,7 @@ class Workload:
         return deadline_ms and deadline_ms - (self.time_limit_ms or 0)
 
     def is_too_late(self, now_ms: int) -> bool:
-        return self.leaf is None and (self.too_late_ms or inf) <= now_ms
+        return self.phase == "Pending" and (self.too_late_ms or inf) <= now_ms
 
     def end_after(self, admitted_ms: int, limit_ms: int | None) -> int | None:
         deadline_ms = self.spec.deadline_ms

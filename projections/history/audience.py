@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic_core import from_json, to_json
 
 from ...events.facts import BudgetMarked, Fact, WorkloadFact
-from ...events.subjects import RESERVED_NAMESPACES
+from ...events.subjects import RESERVED_NAMESPACES, check_namespace
 
 # Quotes inside text are escaped, and no list in a fact holds maps whose keys a user chose.
 _START = b'{"specversion":"1.0",'
@@ -19,6 +19,12 @@ def audience(fact: Fact) -> str | None:
         return fact.user.partition("/")[0] or None
     asker = fact.asker.who.partition("/")[0] if fact.asker else None
     return None if asker in RESERVED_NAMESPACES else asker
+
+
+def checks_told(fact: Fact) -> tuple[str, ...]:
+    """The checks that may see it too, each as the namespace that it asks under."""
+    checks = getattr(fact, "checks", None)
+    return tuple(map(check_namespace, checks)) if checks else ()
 
 
 class Body:

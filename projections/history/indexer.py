@@ -15,10 +15,10 @@ from ...events.stored import stored_indexes
 from ...events.used import Used, combined
 from ..cluster.state import Cluster
 from ..cluster.workloads import Pod
-from .audience import audience
+from .audience import audience, checks_told
 from .database import Row
 
-_PASSED_OVER = facts.Updated | facts.Requeued | facts.Unreserved
+_PASSED_OVER = facts.Updated | facts.Requeued | facts.Unreserved | facts.Checked | facts.Unallotted
 Tables = defaultdict[str, list[Row]]
 
 _NAMING_PODS = (facts.Started, facts.Stopping, facts.Preempted)
@@ -45,7 +45,8 @@ class Indexer:
 
     def __init__(self, state: Cluster) -> None:
         self._state = state
-        self._pods = dict(state.pods)  # the state lets go of a pod before its release gets here
+        # The state lets go of a pod before its release gets here.
+        self._pods = {id: pod for id, pod in state.pods.items() if not pod.allotted}
         self._config = state.config
         self._topics_of = lru_cache(maxsize=16_384)(self._work_out_topics)
 
@@ -61,6 +62,8 @@ class Indexer:
             if isinstance(fact, facts.WorkloadFact):
                 mentions.append((fact.id, position, number))
                 owner, queue = self._owner_and_queue(fact.id)
+                for check in checks_told(fact):
+                    topics[topic("namespace", check)].append(number)
                 for place in self._follow(fact, position, tables, released):
                     if place.node:
                         numbers = topics[topic("node", place.node)]
@@ -139,7 +142,7 @@ class Indexer:
                 tables["endings"].append((fact.id, position, to_json(tuple(ended)).decode()))
         elif isinstance(fact, _NAMING_PODS):
             return [pods[id].place for id in fact.pods if id in pods]
-        elif isinstance(fact, facts.Reserved):
+        elif isinstance(fact, facts.Reserved | facts.Allotted):
             return fact.pods
         elif not isinstance(fact, _PASSED_OVER):
             assert_never(fact)

@@ -90,6 +90,11 @@ def _updated(data: Data) -> list[str]:
     ]
 
 
+def _back_in_line(data: Data) -> list[str]:
+    until = data.get("backoffUntil")
+    return [_said(data), f"the next try is at {until}" if until else ""]
+
+
 def _ended(data: Data) -> list[str]:
     said = _said(data)
     return [data["phase"], said, *(each for each in _given(data, "exitCode") if each not in said)]
@@ -107,6 +112,15 @@ def _manifests(data: Data) -> list[str]:
 _DETAILS: dict[str, Callable[[Data], list[str]]] = {
     "workload.queued": _queued,
     "workload.updated": _updated,
+    "workload.allotted": lambda data: [
+        *_given(data, "allotment", "queue", "checks"),
+        _places(data),
+    ],
+    "workload.checked": lambda data: [
+        f"{data['check']} {'timed out, so' if data.get('silent') else 'says'} {data['answer']}",
+        _said(data),
+    ],
+    "workload.unallotted": _back_in_line,
     "workload.admitted": lambda data: [*_given(data, "attempt", "queue"), _places(data)],
     "workload.started": lambda data: [_pods(data)],
     "workload.reserved": lambda data: [_places(data), *_given(data, "start")],
@@ -118,10 +132,7 @@ _DETAILS: dict[str, Callable[[Data], list[str]]] = {
     ],
     "workload.stopping": lambda data: [_said(data)],
     "workload.released": lambda data: [_pods(data), *_given(data, "exitCode")],
-    "workload.requeued": lambda data: [
-        _said(data),
-        f"the next try is at {data['backoffUntil']}" if "backoffUntil" in data else "",
-    ],
+    "workload.requeued": _back_in_line,
     "workload.ended": _ended,
     "node.joined": _node,
     "node.changed": _node,

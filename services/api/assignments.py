@@ -229,6 +229,8 @@ def _nodes_concerned(state: Cluster, commit: Commit) -> Iterator[str]:
                 pass
             case facts.Updated() | facts.Requeued() | facts.Reserved() | facts.Unreserved():
                 pass
+            case facts.Allotted() | facts.Checked() | facts.Unallotted():
+                pass
             case (
                 facts.Rejected()
                 | facts.Ignored()

@@ -6,7 +6,7 @@ from ...events.bus.connection import Bus
 from ...events.bus.feed import publish_feed
 from ...events.commits import Commit, Record
 from ...events.subjects import ADMIN, AUDITOR
-from ...projections.history.audience import Body, audience
+from ...projections.history.audience import Body, audience, checks_told
 
 
 class Relay:
@@ -37,6 +37,8 @@ def _shares(record: Record, commit: Commit) -> dict[str, bytes]:
     numbers: dict[str | None, list[int]] = defaultdict(list)
     for number, fact in enumerate(commit.facts):
         numbers[audience(fact)].append(number)
+        for check in checks_told(fact):
+            numbers[check].append(number)
     if len(numbers) > 1:
         body = Body(record.body)
         shares = {namespace: body.pick(some) for namespace, some in numbers.items() if namespace}

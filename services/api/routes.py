@@ -9,6 +9,7 @@ from ...events import queries
 from ...events.errors import Invalid, Refused
 from ...events.models import suggestion
 from ...events.queries import PageWriter, Query, Who
+from .allotments import answer_allotments
 from .facts import answer_history
 from .foresight import answer_explain, answer_preview
 from .statuses import (
@@ -35,6 +36,7 @@ async def _answer_head(view: View, who: Who, query: Query) -> bytes:
 ROUTES: Routes = {
     queries.HeadQuery: _answer_head,
     queries.WorkloadsQuery: answer_workloads,
+    queries.AllotmentsQuery: answer_allotments,
     queries.QueuesQuery: answer_queues,
     queries.LocalQueuesQuery: answer_local_queues,
     queries.NodesQuery: answer_nodes,

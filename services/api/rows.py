@@ -24,11 +24,13 @@ def live_rows(
     for workload in workloads:
         spec, queue, limit_ms = workload.spec, workload.leaf, workload.limit_in_force_ms
         reason: str | None = workload.stop.cause if workload.stop else None
-        if queue is None:
+        if workload.in_checks:
+            reason = reason or "Checks"
+        elif queue is None:
             reason = reason or why(workload).reason
             if leaf := leaf_of(workload.namespace, workload.queue):
                 queue, limit_ms = leaf.name, leaf.time_limit_ms(limit_ms)
-        places = workload.gang
+        places = () if workload.in_checks else workload.gang
         rows.append(
             WorkloadRow(
                 workload.id,

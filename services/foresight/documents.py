@@ -12,7 +12,7 @@ from ...projections.cluster.status import Document
 from ...projections.cluster.tree import TreeQueue
 from ...projections.cluster.window_status import window_notice
 from ...projections.cluster.workloads import Array, EndedWorkload, Workload
-from .why import Reasons
+from .why import Reasons, why_in_checks
 
 
 class Documents:
@@ -38,6 +38,8 @@ class Documents:
             reason, message = workload.stop.cause, workload.stop.message
         elif workload.leaf is None:
             reason, message = self._reasons.why(workload)
+        elif workload.in_checks:
+            reason, message = why_in_checks(workload)
         document = status.workload_status(self._state, workload, reason, message)
         if self._state.config.windows:
             document["notice"] = window_notice(self._state, workload, self._now_ms)
@@ -50,6 +52,9 @@ class Documents:
             leaf = self._state.config.resolve(*key)
             for queue in leaf.path if leaf else ():
                 pending[queue].append(workloads.values())
+        for workload in self._state.agenda.in_checks.values():
+            for queue in self._state.config.home(workload.leaf or "").path:
+                pending[queue].append((workload,))
         return pending
 
     @cached_property

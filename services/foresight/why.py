@@ -32,7 +32,7 @@ from .openings import kept_out_by_windows
 
 Reason = Literal[
     "NoQueue", "NoLeafQueue", "Forbidden", "Held", "Dependency", "NotBefore", "Backoff", "Budget",
-    "Behind", "Quota", "Limit", "Nodes", "NeverFits", "Preempting", "Window",
+    "Behind", "Quota", "Limit", "Nodes", "NeverFits", "Preempting", "Window", "Checks",
 ]  # fmt: skip
 LISTED = 3
 _NEVER_BEHIND = ("NeverFits", "Preempting", "Window")
@@ -61,6 +61,8 @@ class Reasons:
 
     def why(self, workload: Workload) -> Why:
         state = self._state
+        if workload.in_checks:
+            return why_in_checks(workload)
         if not (lines := state.lines.of(workload.id)):
             return _out_of_line(state, workload, self._usage.now_ms)
         if (line := lines[0]) not in self._known:
@@ -107,6 +109,28 @@ class Reasons:
         return Why("Behind", f"it fits, but that room is kept for {names}")
 
 
+def why_in_checks(workload: Workload) -> Why:
+    assert workload.allotment
+    awaited = [
+        f"{check.name}{f' ({check.message})' * bool(check.message)}"
+        f" until {format_instant(check.deadline_ms)}"
+        for check in workload.allotment.awaited
+    ]
+    if not awaited:
+        return Why("Checks", "its checks are ready, and it waits only to be admitted")
+    noun = "check" if len(awaited) == 1 else "checks"
+    return Why("Checks", f"it holds its room, and waits for the {noun} {_some(awaited)}")
+
+
+def _backoff(workload: Workload) -> str:
+    until = format_instant(workload.backoff_until_ms or 0)
+    for check in workload.allotment.checks if workload.allotment else ():
+        if check.answer == "retry":
+            said = f" ({check.message})" * bool(check.message)
+            return f"after a retry of the check {check.name}{said}, it waits until {until}"
+    return f"retry {workload.failures} of {workload.spec.retries} comes at {until}"
+
+
 def _out_of_line(state: Cluster, workload: Workload, now_ms: int) -> Why:
     config, name = state.config, workload.queue
     local = config.local_queue(workload.namespace, name)
@@ -133,8 +157,7 @@ def _out_of_line(state: Cluster, workload: Workload, now_ms: int) -> Why:
             reason, f"it may not start before {format_instant(workload.backoff_until_ms or 0)}"
         )
     if reason == "Backoff":
-        retry = f"retry {workload.failures} of {workload.spec.retries}"
-        return Why(reason, f"{retry} comes at {format_instant(workload.backoff_until_ms or 0)}")
+        return Why(reason, _backoff(workload))
     if reason == "Budget":
         renews_ms, (queue_name, user, resource), amount = max(
             (budget.period(now_ms)[1], key, budget.resources[key[2]])

@@ -62,7 +62,7 @@ class Backfill:
         return self._binding(ask.workload, ask.line, within)
 
     def _binding(self, workload: Workload, line: Line, within: bool) -> Planned:
-        limit_ms = line.time_limit_ms
+        limit_ms = line.longest_stay_ms
         ends_ms = (workload.ends_ms if line.grows else limit_ms and self._now_ms + limit_ms) or inf
         binding = [
             each

@@ -43,7 +43,7 @@ def next_window_change_ms(state: Cluster, now_ms: int) -> int | None:
     if not (ahead := closures(state, now_ms)):
         return None
     heads = state.lines.heads.values()
-    limits_ms = {head.line.time_limit_ms or 1 for each in heads for head in each}
+    limits_ms = {head.line.longest_stay_ms or 1 for each in heads for head in each}
     times = (
         time_ms
         for closure in ahead
@@ -54,7 +54,8 @@ def next_window_change_ms(state: Cluster, now_ms: int) -> int | None:
 
 
 def _ends_ms(workload: Workload, line: Line, start_ms: int) -> int | None:
-    return workload.ends_ms if line.grows else line.time_limit_ms and start_ms + line.time_limit_ms
+    stay_ms = line.longest_stay_ms
+    return workload.ends_ms if line.grows else stay_ms and start_ms + stay_ms
 
 
 @cached

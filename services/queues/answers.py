@@ -12,6 +12,7 @@ from ..policy.draft import Draft
 from . import changes, configure, reports
 from .caller import Caller, Unchanged
 from .cancel_all import cancel_all
+from .checks import answer_check
 from .effort import Crowded, Effort
 from .endings import settle
 from .secrets import Vault
@@ -60,7 +61,8 @@ def _facts_for(
     try:
         return _grant(draft, vault, effort, caller, ask)
     except Unchanged as no_change:
-        subject = caller.subject_of(ask) if isinstance(ask, requests.Target) else ""
+        naming = caller.as_admin() if caller.is_check else caller
+        subject = naming.subject_of(ask) if isinstance(ask, requests.Target) else ""
         return [Ignored(subject=subject, reason=no_change.reason, message=no_change.message)]
     except Refused as refusal:
         return [_rejected(refusal)]
@@ -77,6 +79,8 @@ def _grant(
     draft: Draft, vault: Vault, effort: Effort, caller: Caller, ask: requests.Ask
 ) -> list[Fact]:
     """Each of these checks all first and folds nothing, so a refusal leaves no trace."""
+    if caller.is_check and not isinstance(ask, requests.CheckAnswer):
+        raise Refused("Forbidden", "the credential of a check can only answer that check")
     match ask:
         case Workload():
             return [submit(draft.state, draft.now_ms, vault, effort, caller, ask)]
@@ -84,6 +88,8 @@ def _grant(
             return reports.finish(draft, caller, ask)
         case requests.Start():
             return [reports.start(draft.state, caller, ask)]
+        case requests.CheckAnswer():
+            return answer_check(draft, caller, ask)
         case requests.Update():
             return [changes.update(draft, effort, caller, ask)]
         case requests.Cancel():

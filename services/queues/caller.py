@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ...events.errors import Refused
 from ...events.manifests import DEFAULT
 from ...events.requests import Target
-from ...events.subjects import ADMIN, AGENT, RESERVED_NAMESPACES
+from ...events.subjects import ADMIN, AGENT, CHECK_MARK, RESERVED_NAMESPACES
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Array, EndedWorkload, Workload
 
@@ -25,6 +25,13 @@ class Caller(NamedTuple):
     @property
     def is_agent(self) -> bool:
         return self.namespace == AGENT
+
+    @property
+    def is_check(self) -> bool:
+        return self.namespace.startswith(CHECK_MARK)
+
+    def as_admin(self) -> "Caller":
+        return Caller(ADMIN, self.principal)
 
     def acts_in(self, asked: str | None) -> str:
         """The namespace that a request is about."""

@@ -61,7 +61,7 @@ def update(draft: Draft, effort: Effort, caller: Caller, ask: requests.Update) -
     first = members[0]
     if fact.queue:
         limit_ms = fact.time_limit_ms or first.time_limit_ms
-        pending = [member for member in members if member.leaf is None]
+        pending = [member for member in members if member.phase == "Pending"]
         check_queue(state, caller, first.namespace, fact.queue, len(pending), limit_ms, pending)
     for member in members if fact.queue or fact.priority is not None else ():
         kept = Priority(member.priority, member.beyond_cap or caller.is_admin)
@@ -97,9 +97,10 @@ def _new_counts(members: list[Workload], counts: dict[str, int]) -> dict[str, in
 def _check_new_limit(
     state: Cluster, now_ms: int, caller: Caller, workload: Workload, queue: str, limit_ms: int
 ) -> None:
-    start_ms = workload.admitted_ms if workload.leaf else workload.backoff_until_ms
+    is_pending = workload.phase == "Pending"
+    start_ms = workload.backoff_until_ms if is_pending else workload.admitted_ms
     check_deadline(workload.spec.deadline_ms, start_ms or now_ms, limit_ms)
-    if workload.leaf is None:
+    if is_pending:
         if leaf := state.config.resolve(workload.namespace, queue):
             check_time_limit(leaf, limit_ms)
     elif not caller.is_admin and (workload.admitted_ms or 0) + limit_ms > (workload.ends_ms or inf):
@@ -125,8 +126,8 @@ def is_being_cancelled(workload: Workload) -> bool:
 
 def cancellation(draft: Draft, caller: Caller, target: Workload | Array) -> Fact:
     message = f"cancelled by {caller.principal}"
-    if isinstance(target, Workload) and target.leaf is None:
-        return end(target, "Cancelled", "Cancelled", message)
+    if isinstance(target, Workload) and target.phase == "Pending":
+        return end(draft.state, target, "Cancelled", "Cancelled", message)
     return stop_attempt(draft, target, "Cancelled", message)
 
 

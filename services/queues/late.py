@@ -1,11 +1,12 @@
 """A pod that was given up with its node turns out to have succeeded."""
 
-from ...events.facts import Ended, Fact, Updated
+from ...events.facts import Fact, Updated
 from ...events.requests import Finish
 from ...events.subjects import node_name
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Workload
 from .caller import Caller
+from .endings import end
 
 
 def is_success(caller: Caller, ask: Finish) -> bool:
@@ -27,14 +28,16 @@ def hear_late_success(state: Cluster, caller: Caller, ask: Finish) -> list[Fact]
     is_whole = len(heard) == len(workload.given_up) and workload.cut_short < attempt
     if is_whole and _rerun_has_not_begun(state, workload, attempt, node):
         message = f"attempt {attempt} had succeeded on {node}, which was cut off"
-        facts.append(Ended(subject=subject, id=id, phase="Succeeded", message=message, exit_code=0))
+        ended = end(state, workload, "Succeeded", message=message, exit_code=0)
+        ended.recap = False  # its gang, if it has one, is not the one that succeeded
+        facts.append(ended)
     return facts
 
 
 def _rerun_has_not_begun(state: Cluster, workload: Workload, attempt: int, node: str) -> bool:
     if workload.stop:
         return False
-    if workload.leaf is None:
+    if workload.phase == "Pending":
         return workload.attempt == attempt
     # Another node may have started a pod that it has yet to report. An agent that holds this
     # node's name starts none until its late report has been answered.

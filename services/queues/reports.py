@@ -34,6 +34,7 @@ def _reported_pods(state: Cluster, caller: Caller, report: requests.Report) -> l
         pod
         for pod in pods
         if report.attempt in (None, pod.attempt) and report.id in (None, pod.workload_id)
+        if not pod.allotted
     ]
     if caller.is_agent:
         node = node_name(caller.principal)

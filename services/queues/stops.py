@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Literal
 
-from ...events.facts import Cause, Fact, Released, Stopping
+from ...events.facts import Cause, Fact, Released, Stopping, Unallotted
 from ...projections.cluster.workloads import Array, Pod, Workload
 from ..policy.draft import Draft
 
@@ -35,6 +36,21 @@ def stop_pods(draft: Draft, pods: list[Pod], cause: Cause, message: str) -> Stop
     )
 
 
+def unallot(
+    workload: Workload, cause: Cause | Literal["Checks"], message: str, until_ms: int | None = None
+) -> Unallotted:
+    assert workload.allotment
+    return Unallotted(
+        subject=workload.subject,
+        id=workload.id,
+        allotment=workload.allotment.number,
+        checks=workload.allotment.names,
+        cause=cause,
+        message=message,
+        backoff_until_ms=until_ms,
+    )
+
+
 def interrupt(draft: Draft, pods: list[Pod], cause: Cause, message: str) -> list[Fact]:
     """Stop some pods of one workload, and with them the rest unless it can spare them."""
     pods = [pod for pod in pods if pod.stop is None]
@@ -42,6 +58,10 @@ def interrupt(draft: Draft, pods: list[Pod], cause: Cause, message: str) -> list
         return []
     workload = draft.state.workloads.get(pods[0].workload_id)
     own = [pod for pod in pods if not pod.stray]
+    if workload and own and workload.in_checks:
+        # One that is marked to go is settled for its own cause, which may be a cancel.
+        taken_back: list[Fact] = [] if workload.stop else [unallot(workload, cause, message)]
+        return taken_back + interrupt(draft, [pod for pod in pods if pod.stray], cause, message)
     if workload and own and not workload.stop and not _can_spare(workload, own):
         return [stop_attempt(draft, workload, cause, message)]
     return [stop_pods(draft, pods, cause, message)]

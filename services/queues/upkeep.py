@@ -9,8 +9,9 @@ from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Pod
 from ..policy.draft import Draft
 from .budgets import mark_budgets
+from .checks import time_out_checks
 from .endings import end_at_deadline, end_of_array, settle
-from .stops import by_workload, interrupt, release, stop_attempt, stop_pods
+from .stops import by_workload, interrupt, release, stop_attempt, stop_pods, unallot
 from .windows import clear_windows
 
 
@@ -20,6 +21,8 @@ def keep_up(draft: Draft) -> None:
         if draft.is_full:
             break
         draft.add(fact)
+    if agenda.in_checks:
+        time_out_checks(draft)
     # An end can doom the workloads that waited for it, so this may take several rounds.
     while not draft.is_full and (agenda.unsettled or state.spent_arrays):
         for id in sorted(agenda.unsettled):
@@ -31,6 +34,8 @@ def keep_up(draft: Draft) -> None:
         mark_budgets(draft)
     if agenda.timers:
         draft.wake_at(agenda.timers[0][0])
+    if agenda.check_timers.in_order:
+        draft.wake_at(agenda.check_timers.in_order[0][0])
     for pod in agenda.stopping.values():
         if pod.stop and not _has_a_witness(state, pod):
             draft.wake_at(pod.stop.deadline_ms)
@@ -62,6 +67,8 @@ def _give_up_on_lost_nodes(draft: Draft) -> Iterator[Fact]:
     for node in sorted(state.deserted):
         for pods in by_workload(state.pods_on[node].values()):
             yield from interrupt(draft, pods, "Lost", f"the node {node} was lost")
+            if not (pods := [pod for pod in pods if not pod.allotted]):
+                continue
             released = release(draft, pods, None, lost=True)
             released.given_up = pods[0].run_by_agent and untold.issuperset(released.pods)
             yield released
@@ -83,7 +90,10 @@ def _ring_timers(draft: Draft) -> Iterator[Fact]:
     for id in draft.state.agenda.due(draft.now_ms):
         workload = draft.state.workloads[id]
         if workload.is_too_late(draft.now_ms):
-            yield end_at_deadline(workload)
+            yield end_at_deadline(draft.state, workload)
+        elif workload.in_checks:
+            if id in draft.state.agenda.cleared:  # else a check has timed out, which says more
+                yield unallot(workload, "Unwanted", "the scheduler did not admit it in time")
         elif workload.ends_ms is None or workload.admitted_ms is None:
             yield Updated(subject=workload.subject, id=id, backoff_over=True)
         elif workload.ends_ms == workload.spec.deadline_ms:
@@ -95,7 +105,7 @@ def _ring_timers(draft: Draft) -> Iterator[Fact]:
 
 def _has_a_witness(state: Cluster, pod: Pod) -> bool:
     """An agent says when a pod has gone. A frontend is waited for only if it has promised to."""
-    if pod.run_by_agent:
+    if pod.run_by_agent or pod.allotted:  # the second go with their allotment
         return True
     return not pod.stray and state.workloads[pod.workload_id].spec.await_report
 

@@ -1,6 +1,7 @@
 """The scheduler's decision: admit the one thing whose turn it is, and start again."""
 
-from ...events.facts import Admitted, AdmittedPod, Placement, Updated
+from ...events.facts import Admitted, AdmittedPod, Allotted, Placement, Updated
+from ...projections.cluster.checks import checks_for
 from ...projections.cluster.fold import fold_fact
 from ...projections.cluster.state import Cluster
 from ..policy.draft import Decision, Draft
@@ -8,12 +9,18 @@ from ..policy.quota import Supply
 from ..policy.smallest_first import next_reordering_ms
 from ..policy.turns import Offer
 from ..policy.windows import next_window_change_ms
+from .cleared import admit_the_cleared
 from .offers import Offers
 
 
 def decide(state: Cluster, now_ms: int) -> Decision:
     draft, is_complete = Draft(state, now_ms), True
-    if state.lines.heads and (supply := Supply(state.ledger)).covers_any(state.lines.sizes):
+    if state.agenda.cleared:
+        with state.trial():
+            admit_the_cleared(draft)
+    if draft.facts:  # the rest follows in the next commit
+        is_complete = False
+    elif state.lines.heads and (supply := Supply(state.ledger)).covers_any(state.lines.sizes):
         with state.trial():
             if state.agenda.timers:
                 _pass_over_the_late(state, now_ms)
@@ -41,7 +48,8 @@ def _pass_over_the_late(state: Cluster, now_ms: int) -> None:
             fold_fact(state, Updated(id=id, held=True), now_ms)
 
 
-def admission(state: Cluster, offer: Offer) -> Admitted:
+def admission(state: Cluster, offer: Offer) -> Admitted | Allotted:
+    """A gang that has checks to pass only holds its room."""
     workload, line = offer.ask.workload, offer.ask.line
     in_use = {(pod.place.pod_set, pod.place.index) for pod in workload.pods.values()}
     next_index: dict[str, int] = {}
@@ -52,6 +60,20 @@ def admission(state: Cluster, offer: Offer) -> Admitted:
             index += 1
         next_index[place.pod_set] = index + 1
         pods.append(_pod_at(place, id, index))
+    if line.leaf.checks and not line.grows and (checks := checks_for(line.leaf, pods)):
+        return Allotted(
+            subject=workload.subject,
+            id=workload.id,
+            allotment=(workload.allotment.number if workload.allotment else 0) + 1,
+            queue=line.leaf.name,
+            pods=tuple(pods),
+            checks=tuple(check.name for check in checks),
+            timeouts={check.name: check.timeout_ms for check in checks},
+            time_limit_ms=line.time_limit_ms,
+            revision=workload.revision,
+            guest_of=offer.guest_of,
+            over_budget=line.over_budget,
+        )
     return Admitted(
         subject=workload.subject,
         id=workload.id,

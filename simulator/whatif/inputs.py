@@ -38,6 +38,8 @@ def is_input(fact: facts.Fact) -> bool:
             return False
         case facts.Reserved() | facts.Unreserved() | facts.Preempted():
             return False
+        case facts.Allotted() | facts.Checked() | facts.Unallotted():
+            return False
         case (
             facts.Rejected()
             | facts.Ignored()

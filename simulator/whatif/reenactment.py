@@ -27,6 +27,9 @@ _PASSED_OVER = (
     | facts.Stopping
     | facts.Released
     | facts.Requeued
+    | facts.Allotted
+    | facts.Checked
+    | facts.Unallotted
     | facts.OfTheCluster
     | facts.Refusal
 )

@@ -14,6 +14,9 @@ _PASSED_OVER = (
     | facts.Reserved
     | facts.Unreserved
     | facts.Requeued
+    | facts.Allotted
+    | facts.Checked
+    | facts.Unallotted
 )
 Seat = tuple[str, int]
 """A pod set and an index in it: what a pod is called in any attempt."""

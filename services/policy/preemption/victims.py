@@ -54,7 +54,7 @@ def victims_among(claim: Claim, forecast: Forecast, pods: Iterable[Pod]) -> list
             victims.append(Victim(workload, leaf, (pod,), whole=False))
     for id, leaf in wholes.items():
         workload = claim.state.workloads[id]
-        if not claim.is_too_young(leaf, workload.admitted_ms or 0):
+        if not claim.is_too_young(leaf, workload.holds_since_ms or 0):
             victims.append(Victim(workload, leaf, (), whole=True))
     return sorted(victims, key=lambda victim: victim.order)
 

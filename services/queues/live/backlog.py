@@ -15,14 +15,14 @@ from operator import attrgetter
 
 from ....events import limits
 from ....events.bus.jetstream import Stored
-from ....events.subjects import principal_name
+from ....events.subjects import CHECK_MARK, principal_name
 from .cursor import Cursor, namespace_of
 
 TURN_BYTES = 256 * 1024
 _MESSAGE_COST_BYTES = 100  # so that empty ones are not free
 _LANES_ASIDE = 100  # each lengthens a commit's header
 _PRINCIPALS_ASIDE = 8  # of one namespace
-_NAMESPACE = re.compile(rf"[A-Za-z0-9_-]{{1,{limits.TOKEN_LENGTH}}}")
+_NAMESPACE = re.compile(rf"{CHECK_MARK}?[A-Za-z0-9_-]{{1,{limits.TOKEN_LENGTH}}}")
 _PRINCIPAL = re.compile(rf"[A-Za-z0-9_.~-]{{1,{limits.NAME_LENGTH}}}")
 _SIZE = re.compile("[0-9]{1,9}")
 _BY_SEQUENCE = attrgetter("sequence")

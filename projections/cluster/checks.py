@@ -1,0 +1,45 @@
+"""Which checks a gang must pass, and when the room that it holds for them must go back."""
+
+from collections.abc import Iterable
+
+from ...events.facts import Placement
+from ...events.manifests import Check
+from .state import Cluster
+from .tree import TreeQueue
+from .workloads import Workload
+
+
+def checks_for(leaf: TreeQueue, places: Iterable[Placement]) -> list[Check]:
+    flavors = {flavor for place in places for flavor in place.flavors.values()}
+    return [check for check in leaf.checks if not check.flavors or flavors & set(check.flavors)]
+
+
+def concerned_checks(state: Cluster, workload: Workload) -> tuple[str, ...]:
+    """Those that must hear of its end. One that waits may be getting an allotment just now."""
+    if allotment := workload.open_allotment:
+        return allotment.names
+    if workload.leaf is None and (leaf := state.config.resolve(workload.namespace, workload.queue)):
+        return tuple(check.name for check in leaf.checks)
+    return ()
+
+
+def outdated(state: Cluster, workload: Workload) -> str | None:
+    """Why the config or the nodes no longer allow its allotment to become an admission."""
+    config, allotment = state.config, workload.open_allotment
+    assert allotment
+    leaf = config.resolve(workload.namespace, workload.queue)
+    if leaf is None or leaf.name != workload.leaf:
+        return f"its queue is no longer {workload.leaf}"
+    local = config.local_queue(workload.namespace, workload.queue)
+    if leaf.held_by or (local and local.state in ("held", "evicting")):
+        return "its queue is held"
+    if {check.name for check in checks_for(leaf, workload.gang)} != set(allotment.names):
+        return f"the checks of {leaf.name} have changed"
+    for place in workload.gang:
+        # The loss of a node has its own cause, which the queue manager gives.
+        if node := state.nodes.get(place.node or ""):
+            if node.state != "open":
+                return f"the node {node.name} is {node.state}"
+            if not set(place.devices).isdisjoint(node.report.failed_gpus):
+                return f"a GPU of {node.name} has failed"
+    return None

@@ -1,0 +1,5 @@
+from ..events.errors import RotaError
+
+
+class Violation(RotaError):
+    """Something that must hold of a log does not."""
