@@ -8,6 +8,7 @@ from typing import assert_never
 from ...events import facts
 from ...events.commits import Commit
 from . import fold_allotments, fold_budgets, fold_pods, fold_reservations, fold_workloads
+from .config import Config
 from .state import Cluster
 
 _UNREAD = ("Malformed", "TooLarge")
@@ -78,11 +79,9 @@ def _apply(state: Cluster, fact: facts.Fact, time_ms: int) -> None:
     elif isinstance(fact, facts.NodeLost):
         _node_lost(state, fact)
     elif isinstance(fact, facts.ConfigApplied):
-        fold_budgets.reconfigure(state, state.config.applied(fact.manifests), time_ms)
-        fold_allotments.review_all(state, time_ms)
+        reconfigure(state, state.config.applied(fact.manifests), time_ms)
     elif isinstance(fact, facts.ConfigDeleted):
         _config_deleted(state, fact, time_ms)
-        fold_allotments.review_all(state, time_ms)
     elif isinstance(fact, facts.BudgetMarked):
         fold_budgets.marked(state, fact)
     elif isinstance(fact, facts.Restored):
@@ -128,8 +127,13 @@ def _node_lost(state: Cluster, fact: facts.NodeLost) -> None:
         state.set_node(fact.name, None)
 
 
+def reconfigure(state: Cluster, config: Config, time_ms: int) -> None:
+    fold_budgets.reconfigure(state, config, time_ms)
+    fold_allotments.review_all(state, time_ms)
+
+
 def _config_deleted(state: Cluster, fact: facts.ConfigDeleted, time_ms: int) -> None:
-    fold_budgets.reconfigure(state, state.config.deleted(fact.manifests), time_ms)
+    reconfigure(state, state.config.deleted(fact.manifests), time_ms)
     for manifest in fact.manifests:
         if manifest.kind == "Node":
             state.journal.pop(state.lost_nodes, manifest.name)

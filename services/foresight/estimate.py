@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...events.facts import Allotted
 from ...events.times import format_duration, format_instant
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Workload
@@ -16,6 +17,7 @@ _WAITS_FOR_A_PERSON = {
     "NoLeafQueue": "it cannot start until it has a queue",
     "Forbidden": "it cannot start until it has a queue that takes it",
     "Held": "it cannot start while it is held",
+    "Checks": "it starts once its checks are ready",
     "NeverFits": "it cannot start until it, the config or the nodes change",
 }
 
@@ -39,7 +41,7 @@ def from_now(time_ms: int, now_ms: int) -> str:
 def estimate(
     state: Cluster, now_ms: int, workload: Workload, namespace: str | None, cpu_s: float
 ) -> Estimate:
-    if workload.leaf is None:
+    if workload.phase == "Pending":
         reason = Reasons(state, now_ms).why(workload).reason
         if reason in _WAITS_FOR_A_PERSON:
             return Estimate(None, f"There is no estimate: {_WAITS_FOR_A_PERSON[reason]}.")
@@ -54,6 +56,8 @@ def estimate(
                 None, f"There is no estimate: {_why_never(ahead, workload, namespace)}."
             )
     supposing = ", if jobs run to their time limits and no more arrive" * (start_ms > now_ms)
+    if any(isinstance(fact, Allotted) and fact.id == workload.id for fact in ahead.facts):
+        supposing += ", but only once its checks are ready"
     return Estimate(start_ms, f"It should start {from_now(start_ms, now_ms)}{supposing}.", start_ms)
 
 

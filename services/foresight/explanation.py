@@ -53,7 +53,7 @@ def explain_live(
     status = _status(state, now_ms, target, namespace)
     summary = f"{target.subject} is an array of {target.size}: {status['message']}."
     yield _blank(status, summary)
-    waiting = (member for member in state.members(target.id) if member.leaf is None)
+    waiting = (member for member in state.members(target.id) if member.phase == "Pending")
     if first := next(waiting, None):
         for member in _explain_workload(state, now_ms, first, namespace, cpu_s, asked_about=target):
             yield member | {"workload": status, "summary": f"{summary} {member['summary']}"}
@@ -71,7 +71,7 @@ def _explain_workload(
     notice = f" Note that {status['notice']}." if status["notice"] else ""
     document = _blank(status, _summary(state, now_ms, target, status) + notice)
     document |= _obstacles(state, now_ms, target, namespace)
-    if not (target.leaf is None or (target.stop and comes_back(target, target.stop.cause))):
+    if not (target.phase == "Pending" or (target.stop and comes_back(target, target.stop.cause))):
         yield document
         return
     document["place"] = _place(state, target) if target.leaf is None else None
@@ -81,6 +81,8 @@ def _explain_workload(
     start = {"at": start_ms and format_instant(start_ms), "likelyAt": None, "message": message}
     document["start"] = start
     yield document
+    if target.in_checks:
+        return
     if target.leaf is None and (before_ms is None or before_ms > now_ms):
         for tip in advise(state, now_ms, target, asked_about, before_ms, cpu_s / 2):
             advice = sorted([*document["advice"], tip], key=itemgetter("startAt"))
@@ -145,7 +147,7 @@ def _summary(state: Cluster, now_ms: int, workload: Workload, status: Document) 
     if workload.stop:
         deadline = format_instant(workload.stop.deadline_ms)
         return f"{name} is stopping, and has until {deadline}: {status['message']}."
-    if workload.leaf is None:
+    if workload.phase == "Pending":
         last_ms = workload.too_late_ms
         late = (
             f" For its deadline, it must start before {format_instant(last_ms)}." if last_ms else ""

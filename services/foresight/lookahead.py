@@ -9,7 +9,7 @@ from ...events.facts import Admitted, Fact
 from ...projections.cluster.state import Cluster
 from ..policy.draft import Draft
 from ..queues.stops import by_workload
-from .rehearsal import Rehearsal, report_finish, report_start
+from .rehearsal import Rehearsal, answer_check, report_finish, report_start
 
 
 class OutOfTime(Exception):
@@ -18,6 +18,8 @@ class OutOfTime(Exception):
 
 class Lookahead(Rehearsal):
     """Pods obey a stop at once. Those that have yet to obey one take until its deadline."""
+
+    passes_checks = True  # at once
 
     def __init__(self, state: Cluster, now_ms: int, cpu_s: float) -> None:
         super().__init__(state, now_ms)
@@ -55,6 +57,9 @@ class Lookahead(Rehearsal):
             for group in by_workload(pod for pod in pods if pod and pod.started_ms is None):
                 report_start(draft, group)
         self._starting = []
+        for _, workload in sorted(state.agenda.in_checks.items()) if self.passes_checks else ():
+            for check in workload.allotment.awaited if workload.allotment else ():
+                answer_check(draft, workload, check.name, "ready")
         for id in state.agenda.due(now_ms):
             if (workload := state.workloads.get(id)) and workload.pods:
                 report_finish(draft, list(workload.pods.values()))

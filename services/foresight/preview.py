@@ -33,6 +33,7 @@ def preview(
         warnings = list(answer.warnings) if isinstance(answer, facts.ConfigApplied) else []
         changes = list(_changes(before, _guarantees(state)))
         ahead = Lookahead(state, now_ms, cpu_s)
+        ahead.passes_checks = False
 
         def document(complete: bool) -> Document:
             lists: dict[str, list[Any]] = {
@@ -94,3 +95,5 @@ def _evicted(happened: list[facts.Fact]) -> Iterator[Document]:
             yield {"name": fact.subject, "pods": len(fact.pods), "message": why}
         elif isinstance(fact, facts.Stopping) and fact.cause == "Drained":
             yield {"name": fact.subject, "pods": len(fact.pods), "message": fact.message}
+        elif isinstance(fact, facts.Unallotted) and fact.cause != "Preempted":
+            yield {"name": fact.subject, "pods": 0, "message": fact.message}

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from ...events.commits import Commit
 from ...events.errors import Refused
-from ...events.facts import Fact
-from ...events.requests import Ask, Finish, Request, RequestMessage, Start
+from ...events.facts import Fact, Verdict
+from ...events.requests import Ask, CheckAnswer, Finish, Request, RequestMessage, Start
 from ...events.subjects import ADMIN, WRITERS, Writer
 from ...projections.cluster.fold import fold_fact
 from ...projections.cluster.state import Cluster
-from ...projections.cluster.workloads import Pod
+from ...projections.cluster.workloads import Pod, Workload
 from ..policy.draft import Draft
 from ..queues.answers import answer
 from ..queues.caller import Caller
@@ -40,6 +40,14 @@ def report_finish(draft: Draft, pods: list[Pod], exit_code: int = 0, lost: bool 
     name, id, ids = pods[0].subject, pods[0].workload_id, [pod.id for pod in pods]
     report = {"name": name, "id": id, "pods": ids, "exitCode": exit_code, "lost": lost}
     ask(draft, AS_ADMIN, Finish.parse(report))
+
+
+def answer_check(
+    draft: Draft, workload: Workload, check: str, verdict: Verdict, after: str | None = None
+) -> None:
+    target = {"name": workload.subject, "id": workload.id}
+    said = {"check": check, "answer": verdict, "after": after}
+    ask(draft, AS_ADMIN, CheckAnswer.parse(target | said))
 
 
 class Rehearsal(ABC):

@@ -62,7 +62,7 @@ class _LikelyLookahead(Lookahead):
         self._run_times = run_times
         self._ends: list[tuple[int, int, int]] = []  # when, the workload, and its attempt
         for workload in state.workloads.values():
-            if workload.leaf is not None:
+            if workload.phase != "Pending":
                 self._foresee(workload)
 
     def _foresee(self, workload: Workload) -> None:

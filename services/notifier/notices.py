@@ -69,7 +69,11 @@ def nearing_their_limits(state: Cluster, after_ms: int, now_ms: int) -> Iterator
     """Of the attempts that have passed a part of their time limit between those two times."""
     for ends_ms, id in state.agenda.timers:
         workload = state.workloads[id]
-        if _is_told_of(workload) and workload.leaf and (began_ms := workload.admitted_ms):
+        if (
+            _is_told_of(workload)
+            and workload.phase != "Pending"
+            and (began_ms := workload.admitted_ms)
+        ):
             for occasion, percent in PERCENT_OF_LIMIT.items():
                 if (
                     after_ms
@@ -147,8 +151,8 @@ def _if_asked(target: Workload | Array, occasions: list[Occasion], time_ms: int)
             notice,
             queue=target.leaf or target.queue,
             attempt=target.attempt,
-            nodes=list(count_by_node(target.gang)),
-            admitted_ms=target.admitted_ms if target.leaf else None,
-            ends_ms=target.ends_ms,
+            nodes=list(count_by_node(() if target.in_checks else target.gang)),
+            admitted_ms=None if target.phase == "Pending" else target.admitted_ms,
+            ends_ms=None if target.in_checks else target.ends_ms,
         )
     ]

@@ -5,8 +5,11 @@ from ...events.facts import Admitted
 from ..policy.draft import Draft
 
 
-def admit_the_cleared(draft: Draft) -> None:
+def admit_the_cleared(draft: Draft) -> bool:
+    """Whether the commit had room for them all."""
     state, pods = draft.state, 0
+    if not state.agenda.cleared:
+        return True
     # The preemptor may be evicting these just now. A frontend must not hear of that first.
     doomed = {victim.id for each in state.reservations.values() for victim in each.fact.victims}
     for id in sorted(state.agenda.cleared - doomed):
@@ -14,7 +17,7 @@ def admit_the_cleared(draft: Draft) -> None:
         allotment, leaf = workload.allotment, state.config.leaf(workload.leaf or "")
         assert allotment and leaf
         if draft.is_full or pods >= limits.PODS_PER_COMMIT:
-            break
+            return False
         if workload.is_too_late(draft.now_ms):
             continue
         pods += len(workload.gang)
@@ -32,3 +35,4 @@ def admit_the_cleared(draft: Draft) -> None:
                 checks=allotment.names,
             )
         )
+    return True

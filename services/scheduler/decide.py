@@ -14,23 +14,10 @@ from .offers import Offers
 
 
 def decide(state: Cluster, now_ms: int) -> Decision:
-    draft, is_complete = Draft(state, now_ms), True
-    if state.agenda.cleared:
-        with state.trial():
-            admit_the_cleared(draft)
-    if draft.facts:  # the rest follows in the next commit
-        is_complete = False
-    elif state.lines.heads and (supply := Supply(state.ledger)).covers_any(state.lines.sizes):
-        with state.trial():
-            if state.agenda.timers:
-                _pass_over_the_late(state, now_ms)
-            offers = Offers(state, now_ms, supply)
-            while not draft.is_full and (offer := offers.first()):
-                draft.add(admission(state, offer))
-                offers.taken(offer)
-            is_complete = offers.has_seen_all and not draft.is_full
-        for time_ms in offers.retry_times_ms:
-            draft.wake_at(time_ms)
+    draft = Draft(state, now_ms)
+    with state.trial():
+        has_seen_all = admit_the_cleared(draft) and _admit_in_turn(draft)
+        is_complete = has_seen_all and not draft.is_full
     draft.wake_at(next_reordering_ms(state, now_ms))
     draft.wake_at(next_window_change_ms(state, now_ms))
     # The preemptor evicts only once it knows that the scheduler has seen the reservation.
@@ -39,6 +26,22 @@ def decide(state: Cluster, now_ms: int) -> Decision:
         for reservation in state.reservations.values()
     )
     return Decision(draft.facts, draft.wake_at_ms, is_complete=is_complete, must_commit=owed)
+
+
+def _admit_in_turn(draft: Draft) -> bool:
+    """Whether it has seen every offer."""
+    state, now_ms = draft.state, draft.now_ms
+    if not (state.lines.heads and (supply := Supply(state.ledger)).covers_any(state.lines.sizes)):
+        return True
+    if state.agenda.timers:
+        _pass_over_the_late(state, now_ms)
+    offers = Offers(state, now_ms, supply)
+    while not draft.is_full and (offer := offers.first()):
+        draft.add(admission(state, offer))
+        offers.taken(offer)
+    for time_ms in offers.retry_times_ms:
+        draft.wake_at(time_ms)
+    return offers.has_seen_all
 
 
 def _pass_over_the_late(state: Cluster, now_ms: int) -> None:

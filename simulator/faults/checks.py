@@ -48,11 +48,11 @@ class Witness:
                     raise Violation(f"the request {id} took effect twice")
             if isinstance(fact, facts.Stopping) and fact.whole and fact.cause == "Cancelled":
                 self._cancelled.add(fact.id)
-            elif isinstance(fact, facts.Requeued) and fact.id in self._cancelled:
+            elif isinstance(fact, facts.Requeued | facts.Unallotted) and fact.id in self._cancelled:
                 raise Violation(f"{fact.subject} came back after it was cancelled")
             elif isinstance(fact, facts.Admitted):
                 workload = state.workloads.get(fact.id)
-                if workload and workload.gang is fact.pods and workload.held:
+                if workload and workload.gang is fact.pods and workload.held and not workload.stop:
                     raise Violation(f"{fact.subject} starts an attempt while it is held")
             elif isinstance(fact, facts.Preempted) and self._last_change <= commit.basis:
                 _check_eviction_helps(state, fact)
@@ -63,7 +63,7 @@ class Witness:
             workload = state.workloads.get(updated)
             if (
                 workload
-                and workload.leaf
+                and workload.phase != "Pending"
                 and workload.ends_ms != workload.end_after(workload.admitted_ms or 0, limit_ms)
             ):
                 raise Violation(f"{workload.subject} has lost an update of its timeLimit")
@@ -78,6 +78,8 @@ def _check_nothing_is_overlooked(state: Cluster, commit: Commit) -> None:
         for pod in state.pods.values():
             if pod.place.node and pod.place.node not in state.nodes:
                 raise Violation(f"the pod {pod.id} stays on the lost node {pod.place.node}")
+            if pod.allotted and state.workloads[pod.workload_id].stop:
+                raise Violation(f"the pod {pod.id} keeps an allotment that is over")
             if pod.stray and not pod.stop:
                 raise Violation(f"the pod {pod.id} is wanted by nobody, and is not stopped")
             if window := overstay(state, pod, commit.time_ms):
@@ -163,7 +165,7 @@ def check_indexes(state: Cluster) -> None:
     if state.pod_ids != sorted(state.pods):
         raise Violation("the order of the pods differs from a recount")
     held: Counter[BudgetKey] = Counter()
-    for pod in state.pods.values():
+    for pod in (pod for pod in state.pods.values() if not pod.allotted):
         for key, _ in budgets_of(
             state.config.home(pod.queue), pod.tenant.user, pod.place.resources
         ):

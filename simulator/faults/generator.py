@@ -11,6 +11,11 @@ from ..virtual import START_MS
 
 Keys = dict[str, Any]
 USERS = ("a", "b", "c")
+_CHECKS = [
+    [{"name": "one", "timeout": "4s"}],
+    ["one", {"name": "two", "timeout": "6s", "whenSilent": "reject"}],
+    [{"name": "two", "timeout": "3s", "flavors": ["fast"]}],
+]
 
 
 class Generator:
@@ -114,6 +119,7 @@ class Generator:
         )
         budgets = [{"cpu": "6s", "per": "20s", "whenSpent": w} for w in ("wait", "borrow")]
         queue |= self._extras(0.12, budget=budgets, perUser=[{"budget": each} for each in budgets])
+        queue |= self._extras(0.15, checks=_CHECKS)
         if self._external and name in self._leaves:
             pool = {"name": "pool", "guarantee": self._random.choice([*cpus, {"seat": 2}])}
             queue["flavors"] = self._random.sample(["default", "fast", pool], 3)

@@ -7,6 +7,7 @@ from ...events.commits import Commit
 from ..invariants import Violation
 from ..stand_ins import Errand
 from .checks import check_all_done, check_indexes, fingerprint
+from .controllers import all_ready, careless_answers
 from .generator import Generator
 from .node_storm import LeasedWorld, storm_the_nodes
 from .world import Instance, World
@@ -83,6 +84,7 @@ def _storm(world: World, random: Random, generator: Generator) -> None:
         lose_a_commit: 2,
         jump_the_clock: 1,
         upset_a_node: 2,
+        lambda _: world.ask(careless_answers(world.log, random)): 0 if generator.basic else 12,
     }
     for step in random.choices(list(weights), list(weights.values()), k=STORM_STEPS):
         step(random.choice(world.instances))
@@ -103,6 +105,7 @@ def _calm(world: World) -> None:
 
     for _ in range(CALM_ROUNDS):
         world.report()
+        world.ask(all_ready(world.truth))
         for instance in leaders:
             world.read(instance)
             if world.decide(instance):

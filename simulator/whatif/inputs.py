@@ -10,7 +10,7 @@ from ...events.stored import stored_indexes
 from ...events.subjects import AGENT
 from ...events.times import format_duration
 from ...projections.cluster.config import Config
-from ...projections.cluster.fold_budgets import reconfigure
+from ...projections.cluster.fold import reconfigure
 from ...projections.cluster.state import Cluster
 from ...services.foresight.rehearsal import AS_ADMIN, ask
 from ...services.policy.draft import Draft

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...events.commits import Commit, Record
 from ...events.errors import Invalid
-from ...events.facts import Fact, Queued, Released
+from ...events.facts import Checked, Fact, Queued, Released
 from ...events.manifests import AnyManifest
 from ...events.subjects import Writer
 from ...events.times import format_instant
@@ -18,13 +18,14 @@ from ...services.runtime.chain import Chain
 from ...services.runtime.dumps.format import dump_state, load_state
 from ..stage import Observer
 from ..timeline import Timeline
+from .answers import Replies
 from .inputs import Amendment, Inputs, is_input
 from .reenactment import Reenactment
 from .runs import Runs
 
 
 class Arrival(NamedTuple):
-    """A commit with inputs, or with reports that pods are gone."""
+    """A commit with inputs, with reports that pods are gone, or with answers to checks."""
 
     time_ms: int
     position: int
@@ -47,6 +48,7 @@ class Recording:
         self.arrivals: list[Arrival] = []
         self._since_ms = since_ms
         self._state, self._chain, self._runs = Cluster(), Chain(), Runs()
+        self._replies = Replies()
         self._start = b""
         self._timeline: Timeline | None = None
         self._now_ms = 0
@@ -62,11 +64,14 @@ class Recording:
             self._timeline = Timeline(self._state, start_ms)
         fold(self._state, commit)
         self._runs.observe(commit)
+        self._replies.observe(commit)
         if self._timeline is None:
             return
         self._timeline.observe(self._state, commit)
         inputs = list(filter(is_input, commit.facts))
-        if inputs or any(fact.asker and isinstance(fact, Released) for fact in commit.facts):
+        if inputs or any(
+            fact.asker and isinstance(fact, Released | Checked) for fact in commit.facts
+        ):
             self.arrivals.append(Arrival(self._now_ms, commit.position, inputs, (*self._writers,)))
             self._writers = []
         else:
@@ -117,7 +122,9 @@ class Recording:
         state, _ = load_state(self._start)
         inputs = Inputs(state, amend)
         replayed = Timeline(state, recorded.start_ms)
-        stage = Reenactment(state, recorded.start_ms, self._runs, [replayed.observe, *observers])
+        stage = Reenactment(
+            state, recorded.start_ms, self._runs, self._replies, [replayed.observe, *observers]
+        )
         for done, (time_ms, position, facts, after) in enumerate(self.arrivals):
             _wait_until(stage, time_ms)
             stage.reached = position - 1

@@ -10,11 +10,13 @@ from typing import NamedTuple, assert_never
 
 from ...events import facts
 from ...events.commits import Commit
+from ...events.times import format_duration
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Pod, Workload
-from ...services.foresight.rehearsal import Rehearsal, report_finish, report_start
+from ...services.foresight.rehearsal import Rehearsal, answer_check, report_finish, report_start
 from ...services.policy.draft import Draft
 from ..stage import Observer
+from .answers import Replies
 from .runs import Exit, Moment, Run, Runs, Stop, cause_of, seat_of
 
 _PASSED_OVER = (
@@ -27,8 +29,6 @@ _PASSED_OVER = (
     | facts.Stopping
     | facts.Released
     | facts.Requeued
-    | facts.Allotted
-    | facts.Checked
     | facts.Unallotted
     | facts.OfTheCluster
     | facts.Refusal
@@ -44,7 +44,9 @@ class _Cue(NamedTuple):
 
 
 class Reenactment(Rehearsal):
-    def __init__(self, state: Cluster, now_ms: int, runs: Runs, observers: list[Observer]) -> None:
+    def __init__(
+        self, state: Cluster, now_ms: int, runs: Runs, replies: Replies, observers: list[Observer]
+    ) -> None:
         super().__init__(state, now_ms)
         self.guessed: set[int] = set()
         """Workloads that got pods, and of which the log does not say how long they need."""
@@ -55,6 +57,7 @@ class Reenactment(Rehearsal):
         self._numbers = count()
         self._next_attempt: dict[int, int] = {}  # by workload: which recorded one it is to play
         self._stops: dict[int, Counter[facts.Cause]] = {}
+        self._replies, self._replied = replies, replies.given_before(now_ms)
         for workload in state.workloads.values():
             self._join_midway(workload)
         for pod in state.agenda.strays.values():
@@ -73,6 +76,10 @@ class Reenactment(Rehearsal):
                 workload = self.state.workloads[fact.id]
                 if workload.gang is fact.pods:
                     self._begin(workload, self._next_attempt.get(fact.id, 0))
+            elif isinstance(fact, facts.Allotted):
+                self._ask_checks(self.state.workloads[fact.id])
+            elif isinstance(fact, facts.Checked):
+                self._replied[fact.id, fact.check] += 1
             elif isinstance(fact, facts.Stopping | facts.Preempted) and fact.pods:
                 stops, cause = self._stops.setdefault(fact.id, Counter()), cause_of(fact)
                 guide = self._run_of(fact.id).stop_like(cause, stops[cause])
@@ -95,12 +102,31 @@ class Reenactment(Rehearsal):
         run = self._run_of(workload.id)
         begun = sum(attempt.number <= workload.attempt for attempt in run.attempts)
         self._next_attempt[workload.id] = begun
-        if workload.leaf is not None:
+        if workload.in_checks:
+            self._ask_checks(workload)
+        elif workload.leaf is not None:
             self._begin(workload, begun - 1)
         if past := [stop for stop in run.stops if stop.told_ms < self.now_ms]:
             self._stops[workload.id] = Counter(stop.cause for stop in past)
         for stop in past:
             self._obey(stop.seats, stop, stop.told_ms, stop.deadline_ms)
+
+    def _ask_checks(self, workload: Workload) -> None:
+        allotment = workload.allotment
+        assert allotment
+
+        def reply(draft: Draft, check: str, verdict: facts.Verdict, pause_ms: int) -> None:
+            held = workload.open_allotment
+            if held and held.number == allotment.number:
+                after = format_duration(pause_ms) if verdict == "retry" else None
+                answer_check(draft, workload, check, verdict, after)
+
+        for check in allotment.awaited:
+            earlier = self._replied[workload.id, check.name]
+            verdict, after_ms, pause_ms, seen = self._replies.next(workload.id, check.name, earlier)
+            if verdict != "pending":
+                act = partial(reply, check=check.name, verdict=verdict, pause_ms=pause_ms)
+                self._cue(seen.moved_to(allotment.since_ms + after_ms), act)
 
     def _begin(self, workload: Workload, index: int) -> None:
         run, number = self._run_of(workload.id), workload.attempt

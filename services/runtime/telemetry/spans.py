@@ -96,7 +96,7 @@ def _spans(state: Cluster, trace: Trace, fact: facts.WorkloadFact, time_ms: int)
         case facts.Admitted():
             told["pods"] = len(fact.pods)
             workload = state.workloads.get(fact.id)
-            if workload and workload.leaf is None:
+            if workload and workload.phase == "Pending":
                 yield Span("wait", trace.queued, workload.waiting_since_ms, told)
         case facts.Preempted():
             told["pods"] = len(fact.pods)
