@@ -19,10 +19,10 @@ _CHECKS = [
 
 
 class Generator:
-    def __init__(self, random: Random, basic: bool = False) -> None:
+    def __init__(self, random: Random, basic: bool = False, checks: bool = False) -> None:
         """A `basic` one draws no extras, so adding an extra leaves each of its seeds as it was."""
         self._random = random
-        self.basic = basic
+        self.basic, self.checks = basic, checks
         self.nodes = [f"n{number}" for number in range(random.randint(1, 4))]
         self._parents = {f"p{number}": "root" for number in range(random.randint(0, 2))}
         homes = ["root", *self._parents]
@@ -119,7 +119,7 @@ class Generator:
         )
         budgets = [{"cpu": "6s", "per": "20s", "whenSpent": w} for w in ("wait", "borrow")]
         queue |= self._extras(0.12, budget=budgets, perUser=[{"budget": each} for each in budgets])
-        queue |= self._extras(0.15, checks=_CHECKS)
+        queue |= self._some(0.6, checks=_CHECKS) if self.checks else {}
         if self._external and name in self._leaves:
             pool = {"name": "pool", "guarantee": self._random.choice([*cpus, {"seat": 2}])}
             queue["flavors"] = self._random.sample(["default", "fast", pool], 3)

@@ -14,19 +14,20 @@ from .world import Instance, World
 
 STORM_STEPS = 250
 CALM_ROUNDS = 5_000
-NODE_STORM_EVERY = 5  # the last of each so many seeds aims its storm at the nodes
+NODE_STORM_EVERY = 5  # the last of each so many seeds aims at the nodes; the one before has checks
 
 
 def search(seed: int, basic: bool = False) -> list[Commit]:
     """The log that the seed leads to; the same one each time. Raises Violation if it is wrong."""
     random = Random(seed)
     at_nodes = not basic and (seed + 1) % NODE_STORM_EVERY == 0
+    checks = not basic and (seed + 2) % NODE_STORM_EVERY == 0
     world = LeasedWorld(random) if at_nodes else World(random)
     try:
         if isinstance(world, LeasedWorld):
             storm_the_nodes(world, random)
         else:
-            _storm(world, random, Generator(random, basic))
+            _storm(world, random, Generator(random, basic, checks))
         _calm(world)
     except Exception as error:
         found = error if isinstance(error, Violation) else f"a crash, {error!r}"
@@ -84,7 +85,7 @@ def _storm(world: World, random: Random, generator: Generator) -> None:
         lose_a_commit: 2,
         jump_the_clock: 1,
         upset_a_node: 2,
-        lambda _: world.ask(careless_answers(world.log, random)): 0 if generator.basic else 12,
+        lambda _: world.ask(careless_answers(world.log, random)): 12 * generator.checks,
     }
     for step in random.choices(list(weights), list(weights.values()), k=STORM_STEPS):
         step(random.choice(world.instances))

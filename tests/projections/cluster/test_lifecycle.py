@@ -14,6 +14,7 @@ from rota.projections.cluster.state import Cluster
 PAGE = (Path(__file__).parents[3] / "docs/concepts.md").read_text()
 WAYS = {
     "Pending": [],
+    "Checks": ["allotted"],
     "Cancelling": ["cancelled"],
     "Running": ["admitted"],
     "Stopping": ["admitted", "stopped"],
@@ -25,8 +26,13 @@ def fact_for(event, state):
     id = state.last_ids.pod + 1
     pod = facts.AdmittedPod(id=id, pod_set="main", node=None, flavors={}, resources={})
     stop = {"id": 1, "pods": tuple(state.pods), "whole": True, "deadline_ms": 0, "message": ""}
+    gang = {"id": 1, "queue": "default", "pods": (pod,)}
+    checks = {"allotment": 1, "checks": ("data",)}
+    cleared = checks if state.agenda.in_checks else {}
     return {
-        "admitted": facts.Admitted(id=1, queue="default", attempt=id, pods=(pod,)),
+        "allotted": facts.Allotted(**gang, **checks, timeouts={"data": 1}),
+        "unallotted": facts.Unallotted(id=1, **checks, cause="Checks", message=""),
+        "admitted": facts.Admitted(**gang, **cleared, attempt=id),
         "stopped": facts.Stopping(cause="Drained", **stop),
         "cancelled": facts.Stopping(cause="Cancelled", **stop),
         "requeued": facts.Requeued(id=1, cause="Drained", message=""),
