@@ -55,6 +55,7 @@ COMMANDS = {
     "update": Command("workloads", "update", "Change a queue, priority, time limit or count."),
     "hold": Command("workloads", "hold", "Keep workloads from being admitted."),
     "release": Command("workloads", "release", "Let held workloads be admitted."),
+    "check": Command("check", "check", "Answer an admission check, or list who waits for it."),
     "explain": Command("explain", "explain", "Say why a workload waits, and when it will start."),
     "status": Command("status", "status", "Show services, nodes and the queue tree."),
     "dashboard": Command("dashboard", "dashboard", "Print your own link to the dashboard."),

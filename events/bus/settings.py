@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from .. import limits
 from ..errors import Invalid, Refused, Unreachable
-from ..subjects import ADMIN, AUDITOR, SUPERUSER, login_token
+from ..subjects import ADMIN, AUDITOR, CHECK_MARK, SUPERUSER, login_token
 from .credentials import read_credentials
 
 # What `rota up` leaves in its home, for the commands that run beside it.
@@ -20,7 +20,8 @@ _PATHS = ("home", "tls_ca", "tls_cert", "tls_key")
 _NUMBERS = {"replicas": range(1, 6), "http_port": range(65536)}
 _TOKEN = re.compile(rf"[A-Za-z0-9_-]{{1,{limits.TOKEN_LENGTH}}}")
 _PRINCIPAL = re.compile(rf"[A-Za-z0-9_.~-]{{1,{limits.NAME_LENGTH}}}")
-_TOKENS = {"prefix": _TOKEN, "namespace": _TOKEN, "scope": _TOKEN, "principal": _PRINCIPAL}
+_ASKER = re.compile(f"{CHECK_MARK}?{_TOKEN.pattern}")
+_TOKENS = {"prefix": _TOKEN, "namespace": _ASKER, "scope": _TOKEN, "principal": _PRINCIPAL}
 
 
 def find_home(flag: str | Path | None = None) -> Path:
@@ -139,7 +140,8 @@ def _check_identity(stored: dict[str, Any], given: dict[str, Any]) -> None:
         return
     if stored["role"] == "frontend" and (stored | given).get("principal") == SUPERUSER:
         raise Refused("Forbidden", f"a frontend may claim any principal but {SUPERUSER!r}")
-    for name in ("namespace",) if stored["role"] == "frontend" else ("namespace", "principal"):
+    is_anyone = stored["role"] in ("frontend", "check")
+    for name in ("namespace",) if is_anyone else ("namespace", "principal"):
         if given.get(name, stored.get(name)) != stored.get(name):
             raise Refused(
                 "Forbidden",
