@@ -16,11 +16,16 @@ _CHECKED = 100  # of a file's workloads; a mistyped queue is seldom in the last 
 
 
 async def warn_if_hopeless(rota: Client, jobs: Sequence[Job]) -> None:
-    """Such a workload is accepted, since its queue or its node may yet come. It is often a typo."""
+    """Such a workload is accepted, since its queue or its node may yet come. It is often a typo.
+
+    One that a window will stop is told so too.
+    """
     by_id = {job.id + job.is_array: job for job in jobs[:_CHECKED]}  # an array's first has id + 1
     for status in await rota.get("workloads", ids=list(by_id)) if by_id else ():
         if status["reason"] in _HOPELESS:
             note(f"{by_id[status['id']]} waits: {status['message']}")
+        elif notice := status.get("notice"):
+            note(f"{by_id[status['id']]}: {notice}")
 
 
 async def warn_if_untold(rota: Client, workloads: Sequence[Mapping[str, Any]]) -> None:

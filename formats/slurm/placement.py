@@ -67,10 +67,15 @@ def _narrowed(options: Options, placement: Placement) -> Placement:
 
     def suits(node: Node) -> bool:
         labels = node.labels | {_NODE: node.name, FLAVOR_LABEL: node.flavor}
-        matches = not where or parse_expression(where).holds(labels)
-        return matches and not untolerated(node.taints, constraint.features)
+        return not where or parse_expression(where).holds(labels)
 
-    left = list(filter(suits, placement.nodes))
+    suiting = list(filter(suits, placement.nodes))
+    taints = {node.name: untolerated(node.taints, constraint.features) for node in suiting}
+    left = [node for node in suiting if not taints[node.name]]
+    meant = [name for name in placement.named or taints if name in taints]
+    if meant and all(taints[name] for name in meant):
+        cause = f"{meant[0]} has the taint {taints[meant[0]][0]}, whose key -C does not name"
+        raise Refused("NeverFits", f"Requested node configuration is not available: {cause}")
     known = {feature for node in placement.nodes for feature in node.features}
     if placement.nodes and not left and (unknown := set(constraint.features) - known):
         raise Refused(

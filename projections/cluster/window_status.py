@@ -44,7 +44,8 @@ def node_status_at(state: Cluster, node: Node, now_ms: int) -> Document:
     if is_active:
         whose = f" for {', '.join(closure.queues)}" if closure.queues else ""
         words = f"in the window {closure.name}{whose} until {format_instant(closure.end_ms)}"
-        status["reason"] = "; ".join(filter(None, (status["reason"], words)))
+        why = state.config.windows[closure.name].reason
+        status["reason"] = "; ".join(filter(None, (status["reason"], why, words)))
         if status["state"] == "open" and not closure.queues:
             status["state"] = "held"
     window = {"name": closure.name, "active": is_active, "queues": list(closure.queues)}

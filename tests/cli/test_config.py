@@ -125,9 +125,9 @@ async def test_a_drain_at_a_time_is_a_window_which_the_same_drain_amends(rota, c
         "2099-01-31T07:00:00.000Z",
         "2099-01-31T11:00:00.000Z",
     ]
-    await rota("drain", "n2", "--at", "now", "--for", "1h")
+    await rota("drain", "n2", "--at", "now", "--for", "1h", "--reason", "new fan")
     assert [row["STATE"] for row in (await rota("get", "nodes")).rows] == ["open", "held"]
-    assert "n2 stays held" in (await rota("resume", "n2")).out
+    assert "n2 stays held, new fan; in the window" in (await rota("resume", "n2")).out
 
 
 async def test_an_export_answers_for_the_past_with_no_server(rota, file, cluster):

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from rota.cli.commands import submit
-from tests.frontends import command_line, run_command, running_agent
+from rota.client import connect
+from tests.frontends import command_line, join_node, run_command, running_agent
 
 
 @pytest.fixture
@@ -124,3 +125,13 @@ async def test_a_refused_workload_of_a_file_leaves_the_others_queued(cluster, tm
     assert ran.out == "a\nc\n"
     assert "b: after: there is no workload default/x" in ran.err
     assert "default/a waits: " in ran.err
+
+
+async def test_a_job_with_no_limit_is_told_of_the_window_that_would_stop_it(cluster):
+    rota = command_line(cluster)
+    async with connect(cluster) as client:
+        await join_node(client, "n1", cpu=4)
+    await rota("drain", "n1", "--at", "2099-01-31T08:00Z", "--for", "4h")
+    for words in (("submit", "--", "true"), ("sbatch", "--wrap", "true")):
+        assert "2099-01-31T08:00:00.000Z" in (await rota(*words)).err
+    assert not (await rota("submit", "--time", "1h", "--", "true")).err

@@ -94,7 +94,7 @@ def test_a_wish_for_nodes_that_cannot_be_met_is_named(line):
     ("line", "cause"),
     [
         ("-C intel", "Invalid feature specification: it may use no node with intel"),
-        ("-w t1", "node configuration is not available"),
+        ("-w t1", "node configuration is not available: t1 has the taint debug"),
         ("-C (plain|ib", "is not of features"),
         ("-C plain&", "is not of features"),
         ("-w c1 -x c[1-2]", "c1 is excluded, and a node that the job must have"),
