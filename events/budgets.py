@@ -29,6 +29,8 @@ def _check_time_held(text: str) -> str:
 
 
 def check_zone(name: str) -> str:
+    if name == "localtime":  # each service would go by its own machine's
+        raise Invalid("'localtime' differs between machines; name a zone, such as Europe/Berlin")
     try:
         ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -53,7 +55,11 @@ class Budget(Model):
         """`{gpu: 2000h, per: month}`: any key that is not the budget's own names a resource."""
         if not isinstance(data, dict) or "resources" in data:
             return data
-        own = {key: value for key, value in data.items() if key in cls.known_keys}
+        # `timezone` is a slip, and is refused as an unknown key.
+        known = {key.casefold() for key in cls.known_keys}
+        own = {key: value for key, value in data.items() if str(key).casefold() in known}
+        if len(own) == len(data):
+            raise Invalid("it names no resource; write {gpu: 2000h, per: month}")
         return own | {"resources": {key: data[key] for key in data if key not in own}}
 
     def amount(self, resource: str) -> int:

@@ -8,11 +8,13 @@ from itertools import islice
 from typing import TypeVar
 
 from ...events import limits
+from ...events.budgets import Budget
 from ...events.errors import Refused
 from ...events.manifests import ROOT, AnyManifest, Figures, Queue
 from ...events.models import suggestion
 from ...events.quantities import format_quantity
 from ...events.shares import Part, Share, part_of
+from ...events.times import format_duration
 from ...projections.cluster.config import Config
 from ...projections.cluster.guarantees import Guarantees, asked_quantities, users_of
 from ...projections.cluster.nodes import Node
@@ -199,8 +201,8 @@ def idle_budgets(
         (manifest.name, resource)
         for manifest in applied
         if isinstance(manifest, Queue)
-        for budget in (manifest.budget, manifest.per_user and manifest.per_user.budget)
-        for resource in (budget.resources if budget else ())
+        for budget in _budgets(manifest)
+        for resource in budget.resources
     ]
     offered = Guarantees(config, nodes).grand_totals if named else {}
     return tuple(
@@ -208,6 +210,25 @@ def idle_budgets(
         f"{suggestion(resource, offered)}"
         for queue, resource in [each for each in named if each[1] not in offered][:NAMES_LISTED]
     )
+
+
+def idle_keys(config: Config, applied: Iterable[AnyManifest]) -> tuple[str, ...]:
+    """Keys that are taken, and that do nothing where they stand."""
+    said = []
+    for queue in (config.queues[each.name] for each in applied if isinstance(each, Queue)):
+        if queue.children and queue.manifest.strategy != "BestEffortFIFO":
+            said.append(f"the strategy of {queue.name} is not inherited; set it on its leaves")
+        said += [
+            f"{queue.name} has a budget per {format_duration(budget.per_ms)}, which is counted "
+            f"from 1970 in UTC and not in {budget.time_zone}; use day, week or month for that"
+            for budget in _budgets(queue.manifest)
+            if isinstance(budget.per_ms, int) and budget.time_zone != "UTC"
+        ]
+    return tuple(said[:NAMES_LISTED])
+
+
+def _budgets(queue: Queue) -> list[Budget]:
+    return [each for each in (queue.budget, queue.per_user and queue.per_user.budget) if each]
 
 
 def uncapped_priorities(config: Config, applied: Iterable[AnyManifest]) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from .config_checks import (
     check_quota,
     check_tree,
     idle_budgets,
+    idle_keys,
     quota_columns,
     uncapped_priorities,
     warnings,
@@ -91,6 +92,7 @@ def apply(
     check_windows(config, now_ms)
     idle = (
         *idle_budgets(config, state.nodes.values(), changed),
+        *idle_keys(config, changed),
         *idle_windows(state, changed, now_ms),
     )
     said = (*warnings(config, changed), *idle, *uncapped_priorities(config, changed))

@@ -153,6 +153,9 @@ def test_periods_follow_the_calendar_and_leave_no_gap(per, zone, now, start, end
         (TEN_A_DAY | {"per": "fortnight"}, "per: should be 'day', 'week', 'month' or a duration"),
         ({"gpu": 2000, "per": "day"}, "gpu: '2000' is not an amount of time above 0"),
         ({"gpu": "1h"}, "the key 'per' is missing"),
+        ({"per": "day"}, "budget: it names no resource"),
+        (TEN_A_DAY | {"timezone": "UTC"}, "timezone: unknown key; did you mean 'timeZone'"),
+        (TEN_A_DAY | {"timeZone": "localtime"}, "'localtime' differs between machines"),
     ],
 )
 def test_a_bad_budget_is_refused_by_name(budget, words):
@@ -165,3 +168,12 @@ def test_a_budget_of_what_no_node_has_is_warned_of():
     assert (
         "a budget of gpus, which no node or external flavor offers; did you mean 'gpu'" in warning
     )
+
+
+def test_keys_that_do_nothing_where_they_stand_are_warned_of():
+    budget = {"cpu": "1h", "per": "30d", "timeZone": "Europe/Berlin"}
+    lab = queue("lab", strategy="SmallestFirst", perUser={"budget": budget})
+    leaf = queue("leaf", parent="lab", strategy="SmallestFirst", budget=budget | {"per": "month"})
+    strategy, zone = Bench(n1={"cpu": 1}).apply(lab, leaf).warnings
+    assert "the strategy of lab is not inherited" in strategy
+    assert "lab has a budget per 30d, which is counted from 1970 in UTC" in zone
