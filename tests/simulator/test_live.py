@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from rota.simulator.scenario import read_scenario
+
 CHECKOUT = Path(__file__).parents[2]
 FOLDERS = sorted(CHECKOUT.glob("tests/scenarios/*/")) + list(CHECKOUT.glob("docs/policy/"))
 
@@ -13,11 +15,18 @@ def simulate_live(*paths):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+def is_short(file):
+    """One that lets hours or days pass is for the virtual clock alone."""
+    steps = read_scenario(file).steps
+    return sum(step.wait_ms or step.restart_ms or 0 for step in steps) < 60_000
+
+
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_every_scenario_holds_on_the_real_services(folder):
-    run = simulate_live(folder)
+def test_every_short_scenario_holds_on_the_real_services(folder):
+    files = list(filter(is_short, folder.glob("*.yaml")))
+    run = simulate_live(*files)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert run.stdout.count("ok  ") == len(list(folder.glob("*.yaml"))) > 0
+    assert run.stdout.count("ok  ") == len(files) > 0
 
 
 def test_a_wrong_expectation_fails_live_too(tmp_path):
