@@ -1,10 +1,12 @@
 """Asking for a link to the dashboard."""
 
 from typing import Annotated
+from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, Field
 
-from .errors import Invalid
+from .bus.settings import Connection
+from .errors import Invalid, Refused
 from .queries import Query
 from .times import format_duration
 from .values import PositiveDuration
@@ -34,3 +36,24 @@ class SignInQuery(Query):
     nats_password: Secret | None = None
     nats_jwt: Secret | None = None
     nats_seed: Secret | None = None
+
+
+def secret_of(connection: Connection) -> str | None:
+    """The password or seed by which NATS knows it, if it has one."""
+    in_url = urlsplit(connection.servers[0]).password
+    return connection.nats_seed or connection.nats_password or (in_url and unquote(in_url))
+
+
+def credential_of(connection: Connection) -> dict[str, str | None]:
+    """As the query takes it."""
+    if connection.nats_seed:
+        return {"natsJwt": connection.nats_jwt, "natsSeed": connection.nats_seed}
+    in_url = urlsplit(connection.servers[0]).username
+    user = connection.nats_user or (in_url and unquote(in_url))
+    return {"natsUser": user, "natsPassword": secret_of(connection)}
+
+
+def check_takes_links(connection: Connection) -> None:
+    """Where NATS goes by certificates, api could show only its own, and revoking would not tell."""
+    if connection.tls_cert and not secret_of(connection):
+        raise Refused("Forbidden", "a link needs a password or a .creds file, not a certificate")

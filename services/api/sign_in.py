@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 from ...events.bus.connection import Bus
 from ...events.errors import Refused
 from ...events.queries import Document, PageWriter, Who
-from ...events.sign_in import SignInQuery
+from ...events.sign_in import SignInQuery, check_takes_links
 from .view import View
 
 _PATIENCE_S = 4
@@ -20,6 +20,7 @@ def _subject(bus: Bus) -> str:
 
 
 async def answer_sign_in(bus: Bus, view: View, who: Who, query: SignInQuery) -> bytes:
+    check_takes_links(bus.connection)
     body = to_json([who.namespace, who.principal, query.wire()])
     try:
         reply = await bus.nats.request(_subject(bus), body, timeout=_PATIENCE_S)

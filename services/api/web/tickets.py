@@ -9,6 +9,7 @@ import socket
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import replace
 from hashlib import sha256
+from secrets import token_hex
 from typing import NamedTuple
 
 from nacl.exceptions import CryptoError
@@ -21,7 +22,7 @@ from ....events.bus.settings import Connection
 from ....events.clock import wall_clock_ms
 from ....events.errors import Refused, RotaError
 from ....events.queries import Document, HeadQuery, Who
-from ....events.sign_in import SignInQuery
+from ....events.sign_in import SignInQuery, secret_of
 from ....events.subjects import AUDITOR
 from ....events.times import format_instant
 
@@ -39,8 +40,8 @@ class Ticket(NamedTuple):
 class Tickets:
     def __init__(self, service: Connection) -> None:
         self._service = service
-        # Not the token alone: those who hold it must not be able to read a ticket.
-        secrets = ["ticket", service.http_token, service.nats_password, service.nats_seed]
+        # Never the token alone: those who hold it must not be able to read or make a ticket.
+        secrets = ["ticket", service.http_token, secret_of(service) or token_hex()]
         self._box = SecretBox(sha256(to_json(secrets)).digest())
         self._accepted: dict[Connection, asyncio.Future[None]] = {}
         self._watches: set[asyncio.Task[None]] = set()

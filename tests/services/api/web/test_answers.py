@@ -5,12 +5,14 @@ from dataclasses import replace
 import pytest
 
 from rota.client import connect
+from rota.events.bus.connection import Bus
 from rota.events.bus.heartbeats import publish_heartbeat
 from rota.events.bus.queries import ask_all
 from rota.events.errors import Refused
 from rota.events.heartbeats import Heartbeat
 from rota.events.queries import Who
 from rota.events.sign_in import SignInQuery
+from rota.services.api.sign_in import answer_sign_in
 from rota.services.api.web.tickets import Tickets
 from tests.frontends import command_line, eventually, join_node
 from tests.services.api.web.conftest import EVERY_PHASE
@@ -108,6 +110,20 @@ def test_a_link_leads_to_where_users_reach_the_port(connection):
     ]:
         link = Tickets(replace(connection, **keys)).link_for(Who("a", "b"), SignInQuery())["link"]
         assert link.startswith(f"{address}/#token=")
+
+
+@pytest.mark.parametrize("url", ["nats://127.0.0.1:1", "nats://service:secret@127.0.0.1:1"])
+async def test_the_clusters_token_is_not_enough_to_make_a_link(connection, url):
+    bare = replace(connection, url="nats://127.0.0.1:1", nats_password=None)
+    link = Tickets(bare).link_for(Who("admin", "root"), SignInQuery())["link"]
+    with pytest.raises(Refused, match="no token or link of this cluster's"):
+        await Tickets(replace(bare, url=url)).honour(link.partition("token=")[2])
+
+
+async def test_there_is_no_link_where_nats_goes_by_certificates(connection, tmp_path):
+    bus = Bus(None, None, replace(connection, tls_cert=tmp_path, nats_password=None))
+    with pytest.raises(Refused, match="not a certificate"):
+        await answer_sign_in(bus, None, Who("a", "b"), SignInQuery(natsPassword="any"))
 
 
 class TestWithNoPort:
