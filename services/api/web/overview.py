@@ -6,7 +6,10 @@ from pydantic_core import to_json
 
 from ....events.queries import At, Query, Who
 from ....projections.cluster.budget_status import budget_status
+from ....projections.cluster.closures import closures
 from ....projections.cluster.figures import queue_figures
+from ....projections.cluster.state import Cluster
+from ....projections.cluster.window_status import node_status_at
 from ..view import View
 
 
@@ -31,7 +34,6 @@ async def answer_overview(view: View, who: Who, query: OverviewQuery) -> bytes:
         }
         for queue, pending, running, shares in queue_figures(state)
     ]
-    nodes = Counter(node.state for node in state.nodes.values())
     return to_json(
         {
             "position": state.position,
@@ -39,7 +41,19 @@ async def answer_overview(view: View, who: Who, query: OverviewQuery) -> bytes:
             "firstMs": first_ms or time_ms,
             "nowMs": view.now_ms(),
             "queues": queues,
-            "nodes": {**nodes, "lost": len(state.lost_nodes)},
+            "nodes": _node_states(state, time_ms),
+            "withdrawnGpus": sum(len(node.report.failed_gpus) for node in state.nodes.values()),
             "pods": len(state.pods),
         }
     )
+
+
+def _node_states(state: Cluster, now_ms: int) -> Counter[str]:
+    """A whole status is dear, and only a window that is under way makes its state another."""
+    active = (each for each in closures(state, now_ms) if each.start_ms <= now_ms)
+    taken = {name for closure in active for name in closure.nodes}
+    live = Counter(
+        node_status_at(state, node, now_ms)["state"] if name in taken else node.state
+        for name, node in state.nodes.items()
+    )
+    return live + Counter(lost=len(state.lost_nodes))

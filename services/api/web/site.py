@@ -34,17 +34,18 @@ from ..view import View
 from .access import Viewer, identify
 from .actions import NodeAction, WorkloadAction, act, drains_nodes
 from .detail import DetailQuery, WhyQuery, answer_detail, answer_why
-from .nodes import NodeSearch, TimelineQuery, answer_timeline, search_nodes
+from .nodes import NodeSearch, search_nodes
 from .overview import OverviewQuery, answer_overview
 from .series import SeriesQuery, answer_series
 from .server import serve_http
 from .story import StoryQuery, answer_story
 from .tickets import Tickets
+from .timeline import TimelineQuery, answer_timeline
 from .workloads import WorkloadSearch, search_workloads
 
 Endpoint = Callable[[Request, Viewer], Awaitable[Response]]
 
-_BORROWED = ("workloads", "history", "explain")  # of the queries that NATS serves
+_BORROWED = ("workloads", "history", "explain", "windows")  # of the queries that NATS serves
 _QUIET_MS = 20_000  # before a wait for news is answered anyway, so that no proxy drops it
 _IN_STEP_S = 3  # for api to learn where the log ends, and to read that far
 _STATUS = {

@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
 
 from rota.client import connect
 from rota.events.bus.heartbeats import publish_heartbeat
@@ -34,8 +35,8 @@ class Campus:
         credentials = self._credentials.get(user)
         return connect(Connection.resolve(home=self.up.home, credentials=credentials))
 
-    async def link(self, user=None):
-        flags = ["--credentials", self._credentials[user]] if user else []
+    async def link(self, user=None, *flags):
+        flags += ("--credentials", self._credentials[user]) if user else ()
         ran = await asyncio.to_thread(run_command, "dashboard", "--home", self.up.home, *flags)
         return ran.out.strip()
 
@@ -130,3 +131,15 @@ async def _fill(campus):
     )
     async with campus.connect("alice") as rota:
         await rota.submit(training("vit-large", "vision", "2h", 4, 4))
+    async with campus.connect() as rota:
+        await rota.apply(_windows())
+
+
+def _windows():
+    def window(name, in_hours, duration, **keys):
+        start = datetime.now(UTC) + timedelta(hours=in_hours)
+        times = {"start": f"{start:%Y-%m-%dT%H:00}", "duration": duration}
+        return {"kind": "Window", "name": name, **times, **keys}
+
+    yield window("firmware", 5, "90m", nodes=["gpu7", "gpu8"], reason="new drivers")
+    yield window("class", 0, "3h", nodes=["cpu189", "cpu190"], queues=["math"], repeat="weekly")

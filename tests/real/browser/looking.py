@@ -51,9 +51,5 @@ async def look(page, name):
     await expect(page.get_by_text("Loading…")).to_have_count(0)
     await expect(page.locator("[aria-busy=true]")).to_have_count(0)
     width = page.viewport_size["width"]
-    for scheme in ("dark", "light"):
-        await page.emulate_media(color_scheme=scheme)
-        await page.screenshot(
-            path=SCREENSHOTS / f"{name}-{width}-{scheme}.png", animations="disabled"
-        )
+    await page.screenshot(path=SCREENSHOTS / f"{name}-{width}.png", animations="disabled")
     assert await page.evaluate("document.documentElement.scrollWidth") <= width

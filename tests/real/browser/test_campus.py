@@ -1,5 +1,6 @@
 """Users and an admin on a large cluster, each with a link of their own."""
 
+import asyncio
 import os
 import re
 import signal
@@ -10,6 +11,7 @@ from playwright.async_api import expect
 
 from tests.real.browser.campus import open_campus
 from tests.real.browser.looking import PHONE, expect_focus_in_sight, go_to, look, names, row, tab_to
+from tests.services.api.web.conftest import Port
 
 ON_A_DESK = {"queue": "vision", "flavors": ["desk"], "resources": {"cpu": 1, "memory": "1Gi"}}
 
@@ -24,7 +26,19 @@ def campus(tmp_path_factory):
 async def size(request, page):
     if request.param == "phone":
         await page.set_viewport_size(PHONE)
+        await page.emulate_media(color_scheme="dark")
     return request.param
+
+
+@pytest.fixture
+async def other_site():
+    async def greet(reader, writer):
+        await reader.readline()
+        writer.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\nHello")
+        writer.close()
+
+    async with await asyncio.start_server(greet, "127.0.0.1", 0) as server:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
 
 
 def button(page, name):
@@ -97,10 +111,14 @@ async def test_a_user_sees_the_whole_cluster_but_only_their_namespaces_names(cam
     await expect(page.get_by_role("link", name=re.compile("vit-large.*reserved"))).to_have_count(4)
     await expect(page.get_by_role("link", name=re.compile("resnet.*running"))).to_have_count(2)
     await expect(page.get_by_text("A job in speech")).to_have_count(3)
+    await expect(page.locator(".node .window")).to_have_text(["firmware · for maintenance"] * 2)
     await look(page, "timeline")
 
     await go_to(page, "Nodes")
     await expect(names(page)).to_have_count(50)
+    await expect(page.get_by_role("table", name="Windows").locator("tbody tr")).to_contain_text(
+        [re.compile("classactive.*weeklymathcpu189, cpu190"), re.compile("firmware.*new drivers")]
+    )
     await expect(page.get_by_role("button", name="Drain")).to_have_count(0)
 
 
@@ -108,9 +126,11 @@ async def test_an_admin_sees_who_is_over(campus, page, size):
     await page.goto(await campus.link())
     queues = page.get_by_role("table", name="Queues").locator("tbody th a")
     await expect(queues).to_have_count(50)
+    await expect(page.get_by_role("link", name="Borrowing GPU")).to_contain_text("vision, speech")
+    await expect(page.get_by_role("link", name="Open nodes")).to_contain_text("1 GPU withdrawn")
     await look(page, "queues")
     await page.get_by_label("Resource", exact=True).get_by_text("CPU").click()
-    await page.get_by_role("link", name="Borrowed").click()
+    await page.get_by_role("link", name="Borrowing CPU").click()
     await expect(queues.first).to_have_text("astro-1")
     await expect(row(page, "guests").locator("[data-title=Borrowed]")).to_have_text("3")
     over = await row(page, "bio-2").locator("i.borrowed").bounding_box()
@@ -121,7 +141,7 @@ async def test_an_admin_sees_who_is_over(campus, page, size):
     await expect(queues).to_have_count(6)
     await expect(page.get_by_role("table", name="Budgets")).to_have_count(0)
     await page.get_by_role("searchbox").fill("speech")
-    await expect(page.get_by_role("table", name="Budgets")).to_contain_text("of 2,000")
+    await expect(page.get_by_role("table", name="Budgets")).to_contain_text("of 2,000 GPU-hours")
 
 
 async def test_an_admin_finds_nodes_and_drains_one(campus, page, size):
@@ -133,15 +153,17 @@ async def test_an_admin_finds_nodes_and_drains_one(campus, page, size):
     await expect(page.get_by_role("main")).to_be_focused()
     previous = page.get_by_role("link", name="Previous")
     await previous.focus()
-    await tab_to(page, names(page).nth(30), "Shift+Tab")
+    await tab_to(page, names(page).nth(44), "Shift+Tab")
     await previous.press("Enter")
     await expect(names(page).first).to_have_text("cpu1")
 
     await page.get_by_role("link", name="Full", exact=True).click()
     await expect(names(page).first).to_have_text("cpu177")
     await page.get_by_role("link", name="State", exact=True).click()
-    await expect(page.locator("tbody tr").nth(0)).to_contain_text("cpu13lost")
-    await expect(page.locator("tbody tr").nth(1)).to_contain_text("withdrawn GPU: 2")
+    await expect(names(page).nth(3)).to_have_text("gpu8")
+    await expect(row(page, "cpu13")).to_contain_text("lost")
+    await expect(row(page, "cpu189")).to_contain_text("in the window class for math until")
+    await expect(row(page, "gpu8")).to_contain_text("withdrawn GPU: 2")
     await look(page, "nodes")
 
     await button(page, "Drain cpu9").click()
@@ -175,6 +197,34 @@ async def test_the_page_says_when_it_is_stale_and_then_follows_again(campus, pag
         await rota.submit(name=f"after-{service}", queue="speech", held=True)
     await expect(names(page).first).to_have_text(f"after-{service}")
     await expect(page.get_by_role("status")).to_have_text("Live")
+
+
+async def test_another_site_cannot_act_for_one_who_is_signed_in(campus, page, other_site):
+    async with campus.connect("alice") as rota:
+        job = await rota.submit(name="target", queue="vision", held=True)
+        link = await campus.link("alice")
+        await page.goto(link)
+        await expect(names(page).first).to_have_text("target")
+        address = link.partition("/#")[0]
+        cancel = {"verb": "cancel", "name": "vision/target", "id": job.id}
+        action = address + Port.path("act", "workload", cancel)
+
+        await page.goto(other_site)
+        post = "([url, keys]) => fetch(url, {method: 'POST', ...keys}).then(() => 'sent', String)"
+        with_the_ticket = {"headers": {"Authorization": f"Bearer {link.partition('token=')[2]}"}}
+        assert "Failed to fetch" in await page.evaluate(post, [action, with_the_ticket])
+        assert await page.evaluate(post, [action, {"mode": "no-cors", "credentials": "include"}])
+        await page.set_content(f'<iframe src="{address}"></iframe><form method=post></form>')
+        await expect(page.frame_locator("iframe").locator("#header")).to_have_count(0)
+        async with page.expect_response(action) as response:
+            await page.locator("form").evaluate("(f, url) => (f.action = url, f.submit())", action)
+        assert (await response.value).status == 401
+        assert await job.cancel()
+
+
+async def test_a_link_that_runs_out_signs_its_holder_out(campus, page):
+    await page.goto(await campus.link("bob", "--for", "5s"))
+    await expect(page.get_by_text("this link has expired")).to_be_visible()
 
 
 async def test_revoking_signs_its_holder_out(campus, page):

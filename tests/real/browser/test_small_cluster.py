@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 from playwright.async_api import expect
 
+from tests.frontends import command_line
 from tests.real.browser.looking import go_to, names, row, tab_to
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;</b>"
@@ -128,6 +129,22 @@ async def test_an_explanation_has_a_place_and_holders_and_follows_a_change(rota,
     await rota.update("w251", priority=9)
     await expect(why).to_contain_text("It is number 1 of 252")
     await expect(why).to_contain_text(re.compile(r"It should start in (1h|5\dm\d*s?),"))
+
+
+async def test_a_job_evicted_from_the_only_node_is_told_that_none_is_open(
+    rota, page, visit, cluster
+):
+    job = await rota.submit(name="evicted", queue="red", resources={"cpu": 1})
+    await job.admitted()
+    await visit("workload=evicted")
+    await command_line(cluster)("drain", "n1", "--evict")
+    why = page.get_by_label("Explanation")
+    await expect(why).to_contain_text("no node of default is open")
+    await expect(why).to_contain_text("There is no estimate")
+    await expect(why).not_to_contain_text("no time limit")
+    said = (await command_line(cluster)("explain", "evicted")).out
+    for sentence in await why.locator("p").all_inner_texts():
+        assert sentence in " ".join(said.split())
 
 
 async def test_numbers_and_times_are_taken_as_the_commands_take_them(rota, page, visit):

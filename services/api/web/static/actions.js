@@ -51,7 +51,7 @@ export function nodeButton({ name, drained }) {
     const state = entered.has("evict") ? "evicting" : "held";
     perform("node", { name, state, reason: entered.get("reason") || undefined }, "drained");
   };
-  const resume = () => perform("node", { name, state: "open" }, "resumed");
+  const resume = () => perform("node", { name, state: "open" }, "is no longer drained");
   const [label, onclick] = drained ? ["Resume", resume] : ["Drain", drain];
   return h("button.small", { onclick, "aria-label": `${label} ${name}` }, label);
 }

@@ -10,19 +10,16 @@ const COLUMNS = [
     kind: "name",
     cell: ({ queue, user }) => (user ? `${user} in ${queue}` : queue),
   },
-  {
-    title: "Resource",
-    cell: ({ resource }) => (resource === "memory" ? "GiB" : resourceName(resource)) + "-hours",
-  },
   { title: "Spent", kind: "wide", cell: spent },
   { title: "Left", kind: "number", cell: ({ leftHours }) => number(leftHours) },
   { title: "When spent", cell: ({ whenSpent }) => `work ${whenSpent}s` },
   { title: "Renews", cell: ({ renewsAt }) => instant(Date.parse(renewsAt)) },
 ];
 
-function spent({ spentHours, hours, leftHours }) {
+function spent({ resource, spentHours, hours, leftHours }) {
+  const unit = `${resource === "memory" ? "GiB" : resourceName(resource)}-hours`;
   const kind = leftHours ? "within" : "spent";
-  return gauge(`${number(spentHours)} of ${number(hours)}`, spentHours, hours, kind);
+  return gauge(`${number(spentHours)} of ${number(hours)} ${unit}`, spentHours, hours, kind);
 }
 
 /** Nothing if there are none. */

@@ -82,7 +82,10 @@ export function chart(here, overview, queue, resource, figures) {
 
 /** Up to the queue's max, unless that would leave the plot nearly flat. */
 function ticksFor(peak, max, resource) {
-  if (peak > max / 3 && peak <= max * 1.001) return [0, 1, 2, 3, 4].map((each) => (each * max) / 4);
+  if (peak > max / 3 && peak <= max * 1.001) {
+    const parts = [4, 5, 3, 2].find((each) => max % each === 0) ?? 1;
+    return Array.from({ length: parts + 1 }, (_, part) => (part * max) / parts);
+  }
   const rough = (peak || 1) / 4;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = isBytes(resource)

@@ -32,6 +32,9 @@ export const ZONE = days.resolvedOptions().timeZone;
 
 export const number = (value) => numbers.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+/** A few are named, and more are counted. */
+export const some = (names, noun) =>
+  names.length > 3 ? count(names.length, noun) : names.join(", ");
 export const percent = (part, all) => `${all > 0 ? Math.min(100, (100 * part) / all) : 0}%`;
 export const resourceName = (resource) => RESOURCES.get(resource) ?? resource;
 export const isBytes = (resource) => /^(memory|(ephemeral-)?storage|hugepages-.*)$/.test(resource);

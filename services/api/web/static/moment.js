@@ -50,7 +50,7 @@ export function timeBar(here, overview) {
   const field = h("input", {
     name: "at",
     value: here.atText ?? "",
-    placeholder: "Go to a time, or 2h",
+    placeholder: "Time, or 2h",
     autocomplete: "off",
     "aria-label": "Go to a time, a position, or 2h for 2h ago",
   });

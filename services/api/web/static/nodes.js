@@ -7,14 +7,14 @@ import { amount, inOrder, number, prose, quantity, resourceName } from "./format
 import { badge, card, empty, gauge, heading, once, pager, searchBox, table } from "./parts.js";
 import { pageHref, whole } from "./place.js";
 import { session } from "./session.js";
+import { windows, windowsAt } from "./windows.js";
 
 export const nodes = {
   title: "Nodes",
   view(here) {
     const rows = { key: ({ name }) => name, sort: here.sort ?? "name" };
-    return nodeCard("node-search", here, null, ({ items }) =>
-      table("Nodes", columns(here, items), items, rows),
-    );
+    const list = ({ items }) => table("Nodes", columns(here, items), items, rows);
+    return [windows(windowsAt(here)), nodeCard("node-search", here, null, list)];
   },
 };
 
@@ -46,8 +46,9 @@ function columns(here, items) {
       return all > 0 && gauge(`${amount(resource, some)} of ${amount(resource, all)}`, some, all);
     },
   });
-  const notes = ({ trouble, labels }) => [
+  const notes = ({ trouble, window, labels }) => [
     trouble && h("b", `${prose(trouble)} `),
+    window?.active === false && `${window.name} from ${prose(window.start)}; `,
     Object.entries(labels).map((pair) => `${pair.join("=")} `),
   ];
   const resources = inOrder(items.flatMap((node) => Object.keys(node.capacity))).slice(0, 4);

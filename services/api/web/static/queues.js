@@ -31,7 +31,7 @@ function view(here, overview) {
   const flavorChoices = [["", "All flavors"], ...flavors.map((name) => [name, name])];
   const shown = subtree(overview.queues, top, here.text);
   return [
-    tiles(overview, resources),
+    tiles(overview, resources, resource),
     card(
       "Usage",
       {},
@@ -86,13 +86,16 @@ function total(queue, resource, flavor) {
   return sum;
 }
 
-function tiles({ queues: [root], nodes, pods }, resources) {
-  const tile = (label, to, figure, note) =>
-    h("a.tile", { href: to }, h("span", label), h("strong", figure), note);
+function tiles({ queues, nodes, withdrawnGpus, pods }, resources, chosen) {
+  const [root] = queues;
+  const tile = (label, to, figure, below) =>
+    h("a.tile", { href: to }, h("span", label), h("strong", figure), below);
+  const note = (text) => h("small", { title: text }, text);
   const { open = 0, ...others } = nodes;
-  const troubles = Object.entries(others)
-    .filter(([, many]) => many)
-    .map(([state, many]) => `${number(many)} ${state}`);
+  const troubles = Object.entries(others).map(([state, many]) => `${number(many)} ${state}`);
+  if (withdrawnGpus) troubles.push(`${count(withdrawnGpus, "GPU")} withdrawn`);
+  const borrowed = (queue) => total(queue, chosen).borrowed;
+  const borrowers = queues.filter(borrowed).sort((a, b) => borrowed(b) - borrowed(a));
   const busiest = (resource) => {
     const { used, max } = total(root, resource);
     const figure = [amount(resource, used), h("small", ` of ${amount(resource, max)}`)];
@@ -105,19 +108,25 @@ function tiles({ queues: [root], nodes, pods }, resources) {
       "Running",
       pageHref("workloads", { phase: "running" }),
       number(root.running),
-      h("small", count(pods, "pod")),
+      note(count(pods, "pod")),
     ),
     tile(
       "Waiting",
       pageHref("workloads", { phase: "waiting" }),
       number(root.pending),
-      h("small", "workloads"),
+      note("workloads"),
     ),
     tile(
-      "Nodes",
+      `Borrowing ${resourceName(chosen)}`,
+      href({ sort: "borrowed", queue: null, text: null }),
+      number(borrowers.length),
+      note(borrowers.map(({ name }) => name).join(", ") || "no queue"),
+    ),
+    tile(
+      "Open nodes",
       pageHref("nodes", { sort: troubles.length ? "state" : null }),
       number(open),
-      h("small", troubles.join(", ") || (open ? "all open" : "none has joined")),
+      note(troubles.join(", ") || (open ? "all open" : "none has joined")),
     ),
     resources.slice(0, 3).map(busiest),
   );

@@ -1,37 +1,33 @@
-// Nodes against time: what runs on each, until when, and what is reserved there next.
+// Nodes against time: what runs on each, until when, and what is reserved or closed next.
 
 import { h } from "./dom.js";
 import { amounts, instant, milliseconds, tickLabel } from "./format.js";
 import { nodeCard, nodeLink } from "./nodes.js";
 import { badge, legend, segments } from "./parts.js";
-import { opening } from "./workloads.js";
+import { purpose, windowsAt } from "./windows.js";
+import { opening, shortName } from "./workloads.js";
 
 const SPANS = ["1h", "6h", "1d", "7d"]; // ahead of the moment shown
+const ORDERS = Object.entries({ "": "By name", fullness: "Fullest" });
 const STEPS = { "1h": "15m", "6h": "1h", "1d": "6h", "7d": "1d" };
 const PAST = 0.25; // how far back it goes, as a part of the span
 const UNKNOWN_START = 0.8; // where, in the span, a reservation with no start is drawn
+const KINDS = { mine: "Yours", running: "Running", reserved: "Reserved", window: "Window" };
 
 export const timeline = {
   title: "Timeline",
   view(here) {
     const controls = [
-      legend(["mine", "Yours"], ["running", "Running"], ["reserved", "Reserved"]),
-      segments(
-        "Order",
-        "sort",
-        [
-          ["", "By name"],
-          ["fullness", "Fullest"],
-        ],
-        here.sort,
-      ),
+      legend(...Object.entries(KINDS)),
+      segments("Order", "sort", ORDERS, here.sort),
       segments("Span", "span", [["", "Fit"], ...SPANS.map((span) => [span, span])], here.span),
     ];
-    return nodeCard("timeline", here, controls, (value) => plan(value, here.span));
+    const windows = windowsAt(here);
+    return nodeCard("timeline", here, controls, (value) => plan(value, windows, here.span));
   },
 };
 
-function plan({ items, timeMs }, chosen) {
+function plan({ items, timeMs }, windows, chosen) {
   const lastMs = Math.max(
     ...items.flatMap((node) => node.bars).map((bar) => bar.toMs ?? bar.fromMs),
   );
@@ -53,7 +49,7 @@ function plan({ items, timeMs }, chosen) {
     "div.plan",
     { style: `--now:${x(timeMs)}%` },
     h("div.scale", h("span"), axis),
-    items.map((node) => row(node, extent)),
+    items.map((node) => row(node, [...node.bars, ...closings(node, windows)], extent)),
   );
 }
 
@@ -67,7 +63,18 @@ function ticks(fromMs, toMs, stepMs) {
   return all.filter((ms) => ms > fromMs + stepMs / 3 && ms < toMs - stepMs / 3);
 }
 
-function row(node, extent) {
+function closings(node, windows) {
+  const bars = (window) =>
+    window.spans.map(({ start, end }) => ({
+      kind: "window",
+      label: `${window.name} · for ${purpose(window)}`,
+      fromMs: Date.parse(start),
+      toMs: Date.parse(end),
+    }));
+  return windows.filter(({ nodes }) => nodes.includes(node.name)).flatMap(bars);
+}
+
+function row(node, bars, extent) {
   const laneEnds = [];
   const drawn = (bar) => {
     const [left, right] = extent(bar);
@@ -90,11 +97,13 @@ function row(node, extent) {
       node.state !== "open" && badge(node.state),
       node.moreBars > 0 && h("small", `+${node.moreBars} more`),
     ),
-    h("div.track", node.bars.map(drawn)),
+    h("div.track", bars.map(drawn)),
   );
 }
 
-const describe = ({ name, queue, holds }) => `${name ?? `A job in ${queue}`} · ${amounts(holds)}`;
+function describe({ label, name, queue, holds }) {
+  return label ?? `${name ? shortName(name) : `A job in ${queue}`} · ${amounts(holds)}`;
+}
 
 function times({ kind, fromMs, toMs }) {
   const start = fromMs ? `from ${instant(fromMs)}` : "from when pods with no time limit end";

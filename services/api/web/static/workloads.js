@@ -3,7 +3,7 @@
 import { answer } from "./answers.js";
 import { budgets } from "./budgets.js";
 import { h } from "./dom.js";
-import { amounts, count, duration, milliseconds, prose } from "./format.js";
+import { amounts, count, duration, milliseconds, prose, some } from "./format.js";
 import { badge, card, chip, empty, gauge, heading, once, pager } from "./parts.js";
 import { searchBox, segments, table } from "./parts.js";
 import { href, whole } from "./place.js";
@@ -17,31 +17,34 @@ const PHASES = new Map([
   ["failed", ["Failed", "Failed"]],
 ]);
 
-export const workloads = { title: "Workloads", view: (here, overview) => list(here, overview) };
+export const workloads = {
+  title: "Workloads",
+  view: (here, overview) => list(here, overview, search(here)),
+};
 
 export const mine = {
   title: "My jobs",
   view(here, overview) {
     const { namespace, principal } = session.you;
-    const isOwn = ({ user }) => user === `${namespace}/${principal}`;
-    return [budgets(overview.queues, isOwn), list(here, overview, principal)];
+    const found = search(here, principal);
+    const charged = new Set(found.value?.items.map(({ queue }) => queue));
+    for (const { name, parent } of overview.queues.toReversed()) {
+      if (charged.has(name)) charged.add(parent);
+    }
+    const binds = ({ queue, user }) =>
+      user ? user === `${namespace}/${principal}` : charged.has(queue);
+    return [budgets(overview.queues, binds), list(here, overview, found, principal)];
   },
 };
 
-function list(here, overview, user) {
-  const { at, text, phase, queue, node, from } = here;
+function search({ at, text, phase, queue, node, from }, user) {
   const [, ...phases] = PHASES.get(phase) ?? PHASES.get("");
-  const found = answer("workload-search", {
-    at,
-    text,
-    phases,
-    queue,
-    node,
-    user,
-    before: whole(from),
-  });
+  return answer("workload-search", { at, text, phases, queue, node, user, before: whole(from) });
+}
+
+function list({ text, phase, from, workload }, overview, found, user) {
   const choices = [...PHASES].map(([value, [label]]) => [value, label]);
-  const rows = { key: ({ id }) => id, chosen: ({ id }) => here.workload === String(id) };
+  const rows = { key: ({ id }) => id, chosen: ({ id }) => workload === String(id) };
   const nothing =
     user && !(text || phase)
       ? empty("You have no jobs yet. Try ", h("code", "rota submit -- hostname"))
@@ -103,12 +106,20 @@ function timing({ phase, submittedAt, admittedAt, endedAt, timeLimit }, timeMs) 
 export const opening = (id) => ({ href: href({ workload: id, pod: null }), "data-workload": id });
 
 /** A user sees only one namespace, so it goes without saying. */
+const isOwn = (namespace) => namespace === session.you?.namespace;
+
 export function fullName({ namespace, name }) {
-  return [namespace !== session.you?.namespace && h("span.muted", `${namespace}/`), name];
+  return [!isOwn(namespace) && h("span.muted", `${namespace}/`), name];
 }
 
-export function notes({ reason, message, nodes }) {
-  const hosts = Object.keys(nodes);
-  const where = hosts.length > 3 ? count(hosts.length, "node") : hosts.join(", ");
-  return prose([reason, message].filter(Boolean).join(": ")) || (where ? `on ${where}` : "");
+export function shortName(subject) {
+  const [namespace, name] = subject.split("/");
+  return isOwn(namespace) ? name : subject;
+}
+
+export function notes({ reason, message, notice, nodes }) {
+  const where = some(Object.keys(nodes), "node");
+  const isSaid = message?.toLowerCase().includes(reason?.toLowerCase());
+  const why = [!isSaid && reason, message].filter(Boolean).join(": ");
+  return [prose(why) || (where && `on ${where}`), notice && ["; ", h("b", prose(notice))]];
 }

@@ -103,6 +103,25 @@ async def test_nodes_come_in_natural_order_or_the_fullest_first(rota, port, clus
     assert await found(text="Drained") == ["n2"]
 
 
+async def test_the_page_and_get_agree_on_nodes_in_a_window_or_with_a_gpu_withdrawn(
+    rota, port, cluster
+):
+    async def joined():
+        beat = Heartbeat.parse({"resources": {"cpu": 4, "gpu": 4}, "failedGpus": [2]})
+        await publish_heartbeat(rota.bus, "n2", beat)
+        return len(await rota.get("nodes")) == 2
+
+    await eventually(joined)
+    await command_line(cluster)("drain", "n1", "--at", "now", "--for", "1h")
+    listed = (await command_line(cluster)("get", "nodes")).rows
+    shown = (await port.ask("node-search"))["items"]
+    assert [(each["state"], each["trouble"]) for each in shown] == [
+        (row["STATE"], row["REASON"]) for row in listed
+    ]
+    overview = await port.ask("overview")
+    assert (overview["nodes"], overview["withdrawnGpus"]) == ({"held": 1, "open": 1}, 1)
+
+
 def test_a_link_leads_to_where_users_reach_the_port(connection):
     for keys, address in [
         ({"http_url": "https://rota.example.org/a/"}, "https://rota.example.org/a"),

@@ -8,7 +8,9 @@ import pytest
 from rota.client import connect
 from rota.events.bus.queries import ask_all
 from rota.events.bus.settings import Connection
+from rota.events.queries import Query
 from rota.events.sign_in import SignInQuery
+from rota.services.api.web import site
 from tests.frontends import eventually, join_node, run_command
 from tests.services.api.web.conftest import EVERY_PHASE, Port
 from tests.up import Up
@@ -66,6 +68,10 @@ async def secret(home):
         await job.wait()
 
 
+def subclasses(model):
+    return [each for child in model.__subclasses__() for each in (child, *subclasses(child))]
+
+
 def refusal(answer):
     return answer.get("error", {}).get("reason")
 
@@ -87,6 +93,10 @@ async def test_no_route_shows_another_namespaces_workload(home, secret):
         ("story", {"workload": id}),
         ("timeline", {}),
     ]
+    public = [(what, {}) for what in ("overview", "node-search", "windows")]
+    public += [("series", {"resource": "cpu", "since": 0}), ("news", {"quiet": 0})]
+    own = {each.what for each in subclasses(Query) if each.__module__.startswith(site.__package__)}
+    assert {what for what, _ in questions + public} == (own - {"node"}) | {*site._BORROWED}
     bob, carol = await signed_in(home, "bob"), await signed_in(home, "carol")
 
     async def shows_it(port, what, query):
@@ -96,6 +106,9 @@ async def test_no_route_shows_another_namespaces_workload(home, secret):
     for what, query in questions:
         assert await shows_it(bob, what, query), what
         assert not await shows_it(carol, what, query), what
+    for what, query in public:
+        answer = await carol.ask(what, **query)
+        assert not refusal(answer) and "vision" not in json.dumps(answer), what
     async with connect(holder(home, "alice")) as alice:
         await alice.cancel("secret")
         await (await alice.job("secret")).wait()
@@ -107,7 +120,6 @@ async def test_no_route_shows_another_namespaces_workload(home, secret):
         False,
     ]
     assert (await carol.get("/metrics"))[0] == 403
-    assert (await carol.ask("overview"))["queues"][0]["name"] == "root"
 
 
 async def test_output_and_actions_are_for_the_owner_and_admins(home, secret):
