@@ -1,0 +1,1 @@
+"""`rota kube`: the frontend that queues Kubernetes' Jobs and Pods."""
