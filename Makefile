@@ -23,6 +23,12 @@ test-browser: .venv/installed-dev
 	.ci/install-browser
 	$(BIN)/pytest -q --timeout 600 tests/real/browser
 
+# `rota kube` against a real API server, etcd and Job controller.
+.PHONY: test-kube
+test-kube: .venv/installed-dev
+	.ci/install-kube
+	$(BIN)/pytest -q --timeout 900 tests/real/kube
+
 # MPI and the workflow tools that were written for Slurm, on two agents.
 .PHONY: test-tools
 test-tools: .venv/installed-dev

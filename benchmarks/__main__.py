@@ -37,6 +37,7 @@ LONG_ROWS = (
     "dashboard",
     "limits",
     "flood",
+    "kube",
 )
 _PATIENCE_S = 1_200  # for one row
 

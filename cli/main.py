@@ -34,6 +34,7 @@ COMMANDS = {
     "serve": Command("serve", "serve", "Run services against a NATS server."),
     "agent": Command("agent", "agent", "Run this machine's pods."),
     "notifier": Command("notifier", "notifier", "Tell users of their jobs, by mail or a webhook."),
+    "kube": Command("kube", "kube", "Queue a Kubernetes cluster's Jobs and Pods."),
     "apply": Command("config", "apply", "Create or change queues and other config."),
     "delete": Command("config", "delete", "Delete a queue or other config."),
     "convert": Command("convert", "convert", "Print Kueue or YARN config as rota's."),
