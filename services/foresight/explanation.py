@@ -153,6 +153,7 @@ def _summary(state: Cluster, now_ms: int, workload: Workload, status: Document) 
             f" For its deadline, it must start before {format_instant(last_ms)}." if last_ms else ""
         )
         return f"{name} waits ({status['reason']}): {status['message']}.{late}"
+    assert workload.leaf is not None
     pods, ends_ms = counted(status["podCount"], "pod"), workload.ends_ms
     bound = "deadline is" if ends_ms == workload.spec.deadline_ms else "time limit ends"
     limit = f"Its {bound} {from_now(ends_ms, now_ms)}" if ends_ms else "It has no time limit"

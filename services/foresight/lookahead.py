@@ -57,9 +57,9 @@ class Lookahead(Rehearsal):
             for group in by_workload(pod for pod in pods if pod and pod.started_ms is None):
                 report_start(draft, group)
         self._starting = []
-        for _, workload in sorted(state.agenda.in_checks.items()) if self.passes_checks else ():
-            for check in workload.allotment.awaited if workload.allotment else ():
-                answer_check(draft, workload, check.name, "ready")
+        for _, checked in sorted(state.agenda.in_checks.items()) if self.passes_checks else ():
+            for check in checked.allotment.awaited if checked.allotment else ():
+                answer_check(draft, checked, check.name, "ready")
         for id in state.agenda.due(now_ms):
             if (workload := state.workloads.get(id)) and workload.pods:
                 report_finish(draft, list(workload.pods.values()))

@@ -211,7 +211,7 @@ def _back_off(
     return _suspend(held, annotations, Notice("NotReady", message, is_warning=True))
 
 
-def _stop(held: Queueable, workload: Workload) -> Step:
+def _stop(held: Queueable, workload: Workload) -> Step | None:
     notice = Notice(workload.reason or "Stopped", workload.message or "its workload is stopping")
     if isinstance(held, Pod) and held.may_run:
         return OncePodsAreGone(replace(_finish(workload), notice=notice), evict=True)

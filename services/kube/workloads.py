@@ -35,7 +35,8 @@ class Workload:
         started, admitted = document["startedAt"], document["admittedAt"]
         return cls(
             f"{document['namespace']}/{document['name']}",
-            *(document[key] for key in ("id", "attempt", "phase", "reason", "message", "queue")),
+            **{key: document[key] for key in ("id", "attempt", "phase", "reason", "message")},
+            queue=document["queue"],
             labels=document["labels"],
             resources=document["resources"],
             pod_count=document["podCount"],

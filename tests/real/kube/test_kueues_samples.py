@@ -59,7 +59,9 @@ async def test_a_cohorts_borrower_is_preempted_and_resumes(default, apply):
     await default.workload("agi", phase="Running", attempt=2)
 
 
-async def test_under_fair_users_the_local_queue_that_holds_least_goes_first(default, apply, shared_data):
+async def test_under_fair_users_the_local_queue_that_holds_least_goes_first(
+    default, apply, shared_data
+):
     await apply("admission-fair-sharing-setup.yaml")
     (manifest,) = await default.rota.get("config", "cluster-queue")
     await default.rota.apply([manifest | {"strategy": "FairUsers"}])
