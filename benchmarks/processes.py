@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from rota.client import connect
 from rota.events.bus.connection import Bus
 from rota.events.bus.queries import ask_all
 from rota.events.bus.settings import Connection
-from rota.events.errors import TimedOut, Unreachable
+from rota.events.errors import Refused, TimedOut, Unreachable
 from rota.events.queries import HistoryQuery
 from rota.launcher.supervisor import PIDS
 from rota.launcher.up import SERVICES
@@ -90,9 +90,12 @@ async def _fail_on_exit(name: str, process: asyncio.subprocess.Process) -> None:
 async def await_history(bus: Bus, head: int) -> None:
     """Until api answers from a history that reaches that position."""
     while True:
-        with suppress(Unreachable, TimedOut):
-            await ask_all(bus, HistoryQuery(through=1, position=head))  # no stand-in has that
+        try:
+            await ask_all(bus, HistoryQuery(through=1, position=head))
             return
+        except (Unreachable, TimedOut, Refused) as error:
+            if isinstance(error, Refused) and error.reason != "Behind":
+                raise
         await asyncio.sleep(0.05)
 
 

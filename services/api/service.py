@@ -40,7 +40,6 @@ from .recipients import answer_recipients
 from .roll_call import RollCall
 from .routes import ROUTES, Routes, read_query
 from .sign_in import answer_sign_in
-from .stand_in.process import keep_stand_in
 from .storage import claim_file, resume
 from .view import View
 from .waiting import reach_or_refuse
@@ -65,10 +64,10 @@ async def _serve_from(bus: Bus, path: Path) -> None:
     async with open_database(path) as database:
         checkpoint, history = await resume(database, Log(bus))
         with open_tracer("api") as tracer:
-            await Api(bus, checkpoint, history, path.with_suffix(".checkpoint"), tracer).serve()
+            await _Api(bus, checkpoint, history, path.with_suffix(".checkpoint"), tracer).serve()
 
 
-class Api:
+class _Api:
     def __init__(
         self, bus: Bus, start: Checkpoint, history: History, scratch: Path, tracer: Tracer
     ) -> None:
@@ -106,7 +105,8 @@ class Api:
             tasks.create_task(self._follower.run(self._on_commit))
             if self._bus.connection.http_port is not None:
                 self._open_port(tasks)
-            await self._catch_up()
+            # Until it has caught up it stays silent, and leaves the queries to another instance.
+            await self._follower.catch_up()
             self._live = True
             tasks.create_task(self._monitor.export())
             await self._relay.open()
@@ -116,12 +116,6 @@ class Api:
             finally:
                 with suppress(NatsError):
                     await pings.unsubscribe()
-
-    async def _catch_up(self) -> None:
-        """Meanwhile it stays silent, and leaves the queries to another instance or a stand-in."""
-        standing_in = self._tasks.create_task(keep_stand_in(self._bus))
-        await self._follower.catch_up()
-        standing_in.cancel()
 
     def _report(self) -> dict[str, object]:
         trouble = self._history.database.trouble

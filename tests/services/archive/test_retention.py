@@ -13,17 +13,13 @@ from rota.events.bus.archive import archive_at, read_archive
 from rota.events.bus.jetstream import Unanswered, call
 from rota.events.bus.log import Fenced, Log
 from rota.events.bus.notes import amend_log, describe_log
-from rota.events.bus.queries import ask_all
 from rota.events.bus.shelves import Folder
 from rota.events.commits import Commit, encode_commit
-from rota.events.errors import BrokenLog, TimedOut, Trimmed
+from rota.events.errors import BrokenLog, Trimmed
 from rota.events.manifests import Retention, parse_manifest
-from rota.events.queries import HistoryQuery, WorkloadsQuery
 from rota.projections.cluster.fold import fold
 from rota.projections.cluster.state import Cluster
-from rota.projections.history.history import History
 from rota.services.api.roll_call import call_the_roll
-from rota.services.api.stand_in import process as stand_in
 from rota.services.archive import retention as module
 from rota.services.archive.backup import take_backup
 from rota.services.archive.restore import restore_backup
@@ -115,46 +111,6 @@ async def test_the_past_reads_the_same_across_the_seam(connection, where, tmp_pa
         await rota("backup", tmp_path / "backup")
     assert (tmp_path / "again.jsonl").read_bytes() == export.read_bytes()
     assert list(Backup(tmp_path / "backup").records()) == records
-
-
-async def test_a_stand_in_serves_the_present_while_a_new_api_reads_the_archive(
-    connection, tmp_path, monkeypatch
-):
-    may_go_on, relieve = asyncio.Event(), History.relieve
-
-    async def held_up(self):
-        await may_go_on.wait()
-        await relieve(self)
-
-    async def apis():
-        return [
-            each.get("standIn") for each in await call_the_roll(bus) if each["service"] == "api"
-        ]
-
-    async def only_api_is_left():
-        return await apis() == [None]
-
-    monkeypatch.setattr(History, "relieve", held_up)
-    monkeypatch.setattr(stand_in, "PATIENCE_S", 0.1)
-    records = busy_log().records
-    async with bus_with(connection, records) as bus, open_rig(connection) as rig:
-        await retain(bus, folder=str(tmp_path / "archive"))
-        rig.start("api"), rig.start("queues")
-        assert await rig.until(apis) == [True]
-        async with connect(connection) as rota:
-            await rota.submit(name="meanwhile", held=True)
-            [found] = await rota.get("workloads", "meanwhile")
-            assert found["phase"] == "Pending"
-            missed = await ask_all(bus, HistoryQuery(after=len(records)))
-            assert "default/meanwhile" in str(missed)
-            for query in (HistoryQuery(), WorkloadsQuery(all=True)):
-                with pytest.raises(TimedOut, match="api is making its history"):
-                    await ask_all(bus, query)
-
-            may_go_on.set()
-            await rig.until(only_api_is_left)
-            await rota.cancel("meanwhile")
-            assert (await ask_all(bus, HistoryQuery()))[0]["position"] == 1
 
 
 async def test_a_new_decider_starts_from_the_checkpoint(connection, tmp_path):
