@@ -67,7 +67,7 @@ async def ask_raw(
                 raise
             await asyncio.sleep(pause_s)
             pause_s, paused_s = min(2 * pause_s, 0.25), paused_s + pause_s
-    raise TimedOut(f"api did not answer a {what} query in {timeout_s:g}s")
+    raise TimedOut(f"api did not answer the {what} query in {timeout_s:g}s")
 
 
 async def _ask_once(bus: Bus, what: str, query: Model | WireQuery, timeout_s: float) -> bytes:

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import limits
-from ..errors import Refused
+from ..errors import Refused, TimedOut
 from ..plain_json import to_json
 from .connection import Bus
-from .jetstream import ANSWER_S, RETRY_S, Declined, Unanswered, exchange
+from .jetstream import ANSWER_S, RETRY_S, Declined, Silence, Unanswered, exchange
 from .store import unwritable
 
 _LONGEST_WAIT_S = 30
@@ -26,7 +26,8 @@ async def publish_requests(
     """Send one message of requests, and return once it is on disk.
 
     It is sent again while no answer comes: a request's id makes it take effect once. The default
-    patience outlasts the election of a NATS leader. After Unreachable it may yet take effect.
+    patience outlasts the election of a NATS leader. After Refused nothing was stored; after
+    Unreachable or TimedOut it may yet take effect.
     """
     body = to_json(list(events))
     if len(body) > limits.MESSAGE_BYTES:
@@ -34,6 +35,7 @@ async def publish_requests(
             "TooLarge", f"the message has {len(body)} bytes; the limit is {limits.MESSAGE_BYTES}"
         )
     subject, began = bus.subjects.request(namespace, principal), time.monotonic()
+    may_be_stored = False
     while True:
         # Ever more patient: a server that is only slow would be buried under repeats.
         waited_s = time.monotonic() - began
@@ -42,8 +44,14 @@ async def publish_requests(
             await exchange(bus, subject, body, timeout_s=timeout_s)
             return
         except Declined as error:
+            if may_be_stored:
+                raise TimedOut(
+                    "the request may yet take effect: one try got no answer, "
+                    f"and NATS turned down the next ({error.description})"
+                ) from None
             raise _refusal(error, f"{namespace}/{principal}") from None
-        except Unanswered:
+        except Unanswered as error:
+            may_be_stored |= isinstance(error, Silence)
             if time.monotonic() - began >= patience_s:
                 raise
             await asyncio.sleep(RETRY_S)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from ...events.bus.connection import Bus
 from ...events.bus.requests import publish_requests
-from ...events.errors import Refused
+from ...events.errors import Refused, TimedOut
 from ...events.requests import request_event
 from ...events.subjects import AGENT, node_token
 from .gpu_meter import GpuMeter
@@ -53,8 +53,8 @@ class Reports:
             batch = self._unsent[:_PER_MESSAGE]
             try:
                 await publish_requests(bus, AGENT, principal, batch, patience_s=math.inf)
-            except Refused as refusal:
-                log.warning("reports must wait: %s", refusal)
+            except (Refused, TimedOut) as error:
+                log.warning("reports must wait: %s", error)
                 await asyncio.sleep(_RETRY_S)
                 continue
             del self._unsent[: len(batch)]

@@ -155,8 +155,8 @@ class _Api:
         except Refused as refusal:
             return encode_refusal(refusal)
         except (RotaError, Declined, Unanswered) as error:
-            log.warning("a %s query: %s", what, error)
+            log.warning("the %s query: %s", what, error)
             return encode_refusal(Refused("Unavailable", "api cannot answer now; its log says why"))
         except Exception:  # one query must not end the service for everyone
-            log.exception("a %s query failed", what)
+            log.exception("the %s query failed", what)
             return encode_refusal(Refused("Internal", "api failed to answer; its log says why"))

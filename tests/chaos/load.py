@@ -12,7 +12,7 @@ import psutil
 
 from rota.events import facts
 from rota.events.bus.requests import publish_requests
-from rota.events.errors import Refused
+from rota.events.errors import Refused, TimedOut
 from rota.events.requests import request_event
 from tests.chaos.stamps import KEEP_STAMPING, STAMP, Stamps
 from tests.compose import AGENTS
@@ -151,6 +151,8 @@ class Load:
             await publish_requests(self._rig.bus, "lab", OWNER, [event], patience_s=math.inf)
         except Refused as refusal:
             assert refusal.reason == "StorageFull", refusal
+            return False
+        except TimedOut:
             return False
         return True
 

@@ -3,11 +3,12 @@ import asyncio
 import pytest
 
 from rota.events import limits
+from rota.events.bus import requests
 from rota.events.bus.connection import open_bus
-from rota.events.bus.jetstream import last_sequence
+from rota.events.bus.jetstream import Silence, exchange, last_sequence
 from rota.events.bus.requests import publish_requests
 from rota.events.bus.streams import ensure_streams
-from rota.events.errors import Refused, Unreachable
+from rota.events.errors import Refused, TimedOut, Unreachable
 
 
 @pytest.fixture
@@ -42,3 +43,17 @@ async def test_a_principal_with_too_many_unread_is_refused_and_nobody_else(bus, 
         await publish_requests(bus, "lab", "ann", [{}])
     assert refusal.value.reason == "Busy"
     await publish_requests(bus, "lab", "bob", [{}])
+
+
+async def test_a_refusal_after_a_lost_answer_does_not_say_that_nothing_was_stored(bus, monkeypatch):
+    async def lose_the_answer(*message, timeout_s):
+        monkeypatch.setattr(requests, "exchange", exchange)
+        await exchange(*message, timeout_s=60)
+        raise Silence("lost")
+
+    monkeypatch.setattr(limits, "UNREAD_MESSAGES_PER_PRINCIPAL", 1)
+    monkeypatch.setattr(requests, "exchange", lose_the_answer)
+    await ensure_streams(bus)
+    with pytest.raises(TimedOut, match=r"may yet take effect.*maximum messages per subject"):
+        await publish_requests(bus, "lab", "ann", [{}])
+    assert await last_sequence(bus, bus.subjects.stream("REQUESTS")) == 1
