@@ -12,8 +12,9 @@ from .workloads import Allotment, CheckState, Pod, Stop, Workload
 
 def allotted(state: Cluster, fact: facts.Allotted, time_ms: int) -> None:
     """One that comes after its workload's end or cancel holds nothing, since nothing has begun."""
-    last_ids = state.journal.save(state.last_ids)
-    last_ids.pod = max(last_ids.pod, fact.pods[-1].id)
+    if fact.pods[0].id <= state.last_ids.pod:  # no id makes a pod twice
+        return
+    state.journal.save(state.last_ids).pod = fact.pods[-1].id
     workload = state.workloads.get(fact.id)
     if workload is None or not can_be("allotted", workload):
         return

@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 
 from rota.events import facts
+from rota.events.manifests import Queue
 from rota.projections.cluster.fold import fold_fact
 from rota.projections.cluster.lifecycle import SEQUELS, TRANSITIONS, Event, Stage, stage_of
 from rota.projections.cluster.state import Cluster
@@ -45,6 +46,8 @@ def fact_for(event, state):
 def test_a_fact_moves_a_workload_as_the_table_says_or_not_at_all(stage, event):
     state, pod_set = Cluster(), facts.PodSetSpec(name="main", count=1, min_count=1, resources={})
     queued = facts.Queued(subject="a/w", id=1, owner="ada", queue="default", pod_sets=(pod_set,))
+    checked = Queue(kind="Queue", name="default", checks=["data"])
+    fold_fact(state, facts.ConfigApplied(subject="config", manifests=(checked,)), 0)
     fold_fact(state, queued, 0)
     for step in WAYS[stage]:
         fold_fact(state, fact_for(step, state), 0)
