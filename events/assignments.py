@@ -76,6 +76,7 @@ class Assignment(Data):
     image: Annotated[str | None, _UNLESS_NONE] = None
     once: Annotated[bool, _IF_SET] = False  # no other pod runs its command
     idle: Annotated[bool, _IF_SET] = False  # its command only holds the pod's room, for tasks
+    origin: Annotated[int | None, _UNLESS_NONE] = None  # of a copy: the id that its owner knows
 
 
 @dataclass(slots=True, kw_only=True)
@@ -106,6 +107,8 @@ class Standing(Data):
     pausing: list[int] = field(default_factory=list)  # pods that must not outrun the lease
     time_left: dict[int, int] = field(default_factory=dict)  # milliseconds to each one's limit
     reruns: dict[int, list[int]] = field(default_factory=dict)  # of pods given up on this node
+    # Each pod of a dispatched copy, and the milliseconds left of its own lease, as this api knows.
+    leased: Annotated[dict[int, int], _IF_SET] = field(default_factory=dict)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -18,6 +18,8 @@ from .connection import Bus
 from .jetstream import fetch
 from .notes import describe_log
 
+NO_COMMIT = 0  # the position of a wake for something that is not in the log
+
 _ANSWER_S = 10
 _CALL_S = 4  # less than a client waits before it asks again
 

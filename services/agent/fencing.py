@@ -10,6 +10,7 @@ from .keeper.protocol import Terms
 from .lease import Beat, Lease
 
 _LIMIT_SLACK_S = 1.0  # so that the cluster's own order to stop comes first, while it can
+_TO_START_S = 0.25  # a keeper hands back a pod whose lease runs out on the way to it
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,20 @@ class Fencing:
         self._tell = tell
         self._terms: Terms | None = None
         self._is_paused = False
+        self._asked_s = 0.0
+
+    def asking(self) -> None:
+        """A pod's own lease counts from the question, since the answer may have been slow."""
+        self._asked_s = lease_clock_s()
+
+    def unleased(self, answer: Assignments) -> set[int]:
+        """Pods that must wait for their dispatcher's word."""
+        now_s = lease_clock_s()
+        return {pod for pod, until_s in self._leases_s(answer) if until_s <= now_s + _TO_START_S}
+
+    def _leases_s(self, answer: Assignments) -> list[tuple[int, float]]:
+        leased = answer.standing.leased if answer.standing else {}
+        return [(pod, self._asked_s + left_ms / 1000) for pod, left_ms in leased.items()]
 
     def may_start(self, answer: Assignments) -> bool:
         pauses = answer.standing and answer.standing.pauses
@@ -34,6 +49,7 @@ class Fencing:
         if not standing:
             return False
         self._terms["pausing"], self._terms["grace_ms"] = standing.pausing, standing.grace_ms
+        self._terms["leased_s"] = self._leases_s(answer)
         self._terms["limits_s"] = [
             (pod, now_s + left_ms / 1000 + _LIMIT_SLACK_S)
             for pod, left_ms in standing.time_left.items()

@@ -100,7 +100,7 @@ def _file_name(pattern: str | None, pod: Assignment, env: dict[str, str]) -> str
         return None
     array = pod.array
     writer = Writer(
-        job=pod.workload,
+        job=pod.origin or pod.workload,
         job_name=env.get("SLURM_JOB_NAME", array.name if array else pod.name),
         user=env["USER"],
         restarts=pod.attempt - 1,

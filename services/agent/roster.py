@@ -1,7 +1,7 @@
 """Sets what should run against what does, and gives the orders and reports that follow."""
 
 import signal
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from time import monotonic
 
@@ -66,6 +66,7 @@ class Roster:
         launch: Callable[[Assignment], Launch | Refused],
         may_start: bool = True,
         trouble: str | None = None,
+        unleased: Container[int] = (),
     ) -> Orders:
         """`trouble` is why this node has withdrawn, if it has."""
         orders = Orders(stop=[], start=[], forget=[])
@@ -90,7 +91,8 @@ class Roster:
         may_start = hands_back if trouble else may_start
         for new in answer.new:
             is_fresh = new.assignment and new.id not in self._statuses
-            if is_fresh and (not may_start or self._may_be_spared(new.id, answer)):
+            waits = not may_start or new.id in unleased
+            if is_fresh and (waits or self._may_be_spared(new.id, answer)):
                 continue
             self.assigned[new.id] = _Assigned(new.subject, new.started)
             if status := self._statuses.get(new.id):

@@ -16,7 +16,7 @@ from ...events.assignments import (
     AssignmentsQuery,
     PodSetSecrets,
 )
-from ...events.bus.agents import listen
+from ...events.bus.agents import NO_COMMIT, listen
 from ...events.bus.connection import Bus, open_bus
 from ...events.bus.queries import ask_raw
 from ...events.bus.settings import Connection
@@ -233,7 +233,8 @@ class Agent:
             if self._fencing.heed(answer):
                 self._pulse.hurry()
             may_start, trouble = self._fencing.may_start(answer), self._pulse.health.trouble
-            orders = self._roster.follow(answer, launch, may_start, trouble)
+            unleased = self._fencing.unleased(answer)
+            orders = self._roster.follow(answer, launch, may_start, trouble, unleased)
             if terms := self._fencing.terms:
                 orders["terms"] = terms
             self._calls.heed(answer, orders)
@@ -248,6 +249,7 @@ class Agent:
             self._woken.clear()
             seen, self._woken_at = max(self._roster.position, self._woken_at), 0
             query = AssignmentsQuery(log=self._log, seen=seen, known=list(self._roster.assigned))
+            self._fencing.asking()
             try:
                 reply = await ask_raw(self._bus, query.what, query, timeout_s)
             except RotaError as error:
@@ -267,7 +269,7 @@ class Agent:
                     await self._woken.wait()
 
     def _wake(self, position: int) -> None:
-        if position > self._roster.position:
+        if position > self._roster.position or position == NO_COMMIT:
             self._woken_at = max(self._woken_at, position)
             self._woken.set()
 

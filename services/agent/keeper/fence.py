@@ -1,6 +1,7 @@
 """What the keeper does unbidden, so that it holds with the agent cut off, frozen or dead.
 
-It stops pods at their time limits, and pauses those that could run elsewhere once the lease is out.
+It stops pods at their time limits, and pauses those that could run elsewhere once a lease is out:
+the node's, or the one that a dispatcher has given the pod.
 """
 
 import math
@@ -25,6 +26,7 @@ class Fence:
         self._freezer = freezer
         self._until_s = 0.0
         self._pausing: set[int] = set()
+        self._leased_s: dict[int, float] = {}
         self._limits_s: dict[int, float] = {}
         self._kept: set[int] = set()
         self._again_s = 0.0
@@ -34,10 +36,18 @@ class Fence:
             self._until_s = terms["until_s"]
         self._kept, self._pausing = set(terms["pods"]), set(terms["pausing"])
         self._limits_s, self.grace_ms = dict(terms["limits_s"]), terms["grace_ms"]
+        # An api that has just started knows of no lease, and what was granted still holds.
+        self._leased_s = {
+            id: max(until_s, self._leased_s.get(id, 0)) for id, until_s in terms.get("leased_s", ())
+        }
 
     def bars(self, id: int) -> bool:
         """Whether that pod must not run now."""
-        return id in self._pausing and lease_clock_s() >= self._until_s
+        return id in self._lapsed(lease_clock_s())
+
+    def _lapsed(self, now_s: float) -> set[int]:
+        own = {id for id, until_s in self._leased_s.items() if now_s >= until_s}
+        return own | self._pausing if now_s >= self._until_s else own
 
     def overrun(self, live: dict[int, Pod]) -> list[Pod]:
         now_s = lease_clock_s()
@@ -47,7 +57,7 @@ class Fence:
     def enforce(self, live: dict[int, Pod]) -> Iterator[Pod]:
         """Pause and thaw, and give the pods that changed. One that was given up stays paused."""
         now_s = lease_clock_s()
-        lapsed = self._pausing if now_s >= self._until_s else set()
+        lapsed = self._lapsed(now_s)
         barred = [live[id] for id in lapsed if id in live]
         if barred and (now_s >= self._again_s or not all(pod.paused for pod in barred)):
             self._freezer.freeze(barred)
@@ -61,5 +71,6 @@ class Fence:
 
     def next_due_s(self) -> float:
         now_s = lease_clock_s()
-        times_s = [*self._limits_s.values(), *([self._until_s] if self._pausing else [])]
+        times_s = [*self._limits_s.values(), *self._leased_s.values()]
+        times_s += [self._until_s] if self._pausing else []
         return min((each - now_s for each in times_s if each > now_s), default=math.inf)

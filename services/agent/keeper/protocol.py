@@ -12,7 +12,7 @@ from asyncio import StreamWriter
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 SCOPE_VARIABLE = "ROTA_KEEPER_SCOPE"
-VERSION = "4"  # an agent replaces a keeper of any other, so raise it whenever orders change
+VERSION = "5"  # an agent replaces a keeper of any other, so raise it whenever orders change
 LINE_BYTES = 2**30
 
 CANNOT_RUN, NOT_FOUND = 126, 127  # exit codes, as a shell has them
@@ -66,6 +66,7 @@ class Terms(TypedDict):
     until_s: float | None  # when the lease runs out; None if this agent has yet to get one
     pods: list[int]  # that the cluster has
     pausing: list[int]  # those of them that must not outrun the lease
+    leased_s: NotRequired[list[tuple[int, float]]]  # pods with a lease of their own, and its end
     limits_s: list[tuple[int, float]]
     grace_ms: int
 

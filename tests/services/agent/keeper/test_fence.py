@@ -82,6 +82,21 @@ async def test_it_starts_no_pod_on_a_lease_that_has_run_out(stand):
     assert (status.ran, status.cause) == (False, "node")
 
 
+async def test_a_pod_pauses_when_its_own_lease_runs_out_and_none_is_ever_shortened(stand):
+    short, long = await sleeper(stand, 1), await sleeper(stand, 2)
+
+    def lease(first_s, second_s):
+        leased_s = [(1, lease_clock_s() + first_s), (2, lease_clock_s() + second_s)]
+        stand.order(terms=terms(600, pods=[1, 2], pausing=[]) | {"leased_s": leased_s})
+
+    lease(0.2, 600)
+    lease(0, 0)
+    await until(lambda: is_stopped(short))
+    assert not is_stopped(long)
+    lease(600, 0)
+    await until(lambda: not is_stopped(short))
+
+
 async def test_a_paused_pod_is_killed_after_its_limit_and_runs_no_handler(stand):
     pid = await stand.waiting_pod(f"trap 'touch termed' TERM; {WAITS}")
     stand.order(terms=terms(0, limits_s=[(1, 0.1)], grace_ms=200))
