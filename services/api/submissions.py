@@ -60,7 +60,7 @@ def _obstacle(state: Cluster, workload: Workload) -> str | None:
 def _copy(state: Cluster, workload: Workload) -> Document:
     """One attempt, of the pods that were allotted. The hub keeps retries, notices and waits."""
     spec, counts = workload.spec, Counter(place.pod_set for place in workload.gang)
-    limit_ms = workload.time_limit_ms or state.config.home(workload.leaf or "").time_limits[0]
+    limit_ms = state.config.home(workload.leaf or "").time_limit_ms(workload.time_limit_ms)
     copy = {
         "namespace": workload.namespace,
         "name": workload.name,

@@ -1,9 +1,11 @@
 """Between the clusters' documents and the dispatcher's records."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from ...events import limits
+from ...events.errors import Invalid
 from ...events.queries import Document
 from ...events.times import format_duration, parse_duration
 from .records import Choice, Copy, Ending, Original, Place, Ticket
@@ -11,7 +13,7 @@ from .records import Choice, Copy, Ending, Original, Place, Ticket
 CHECK_LABEL = "rota/dispatcher"
 _TICKET_LABEL = "rota/original"
 _TICKET = re.compile(r"(\d{1,18}) allotment (\d{1,18}) of (\S+)")
-_CHOICE = re.compile(r"on (\S+) as workload (\d{1,18}), by leases of ((?:\d{1,5}[a-z]{1,2})+)")
+_CHOICE = re.compile(r"on (\S+) as workload (\d{1,18}), by leases of (\w+)")
 _TIMED_OUT = 124  # as timeout(1) exits
 
 
@@ -21,9 +23,11 @@ def write_choice(choice: Choice) -> str:
 
 
 def read_choice(message: str | None) -> Choice | None:
-    if not (found := _CHOICE.fullmatch(message or "")):
-        return None
-    return Choice(Place(found[1], int(found[2])), parse_duration(found[3]))
+    """Any admin can answer the check, with any words."""
+    with suppress(Invalid):
+        if found := _CHOICE.fullmatch(message or ""):
+            return Choice(Place(found[1], int(found[2])), parse_duration(found[3]))
+    return None
 
 
 def write_copy(check: str, ticket: Ticket, queue: str, workload: Document) -> Document:
