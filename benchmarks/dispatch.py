@@ -39,7 +39,9 @@ async def measure(quick: bool) -> AsyncIterator[Figure]:
         for worker in _WORKERS:
             connection, processes = await stack.enter_async_context(rota_up(_WORKER, CPUS))
             watched |= {f"{worker} {name}": each for name, each in processes.items()}
-            clusters.append({"name": worker, "credentials": f"{connection.home / OWNER_CREDENTIALS}"})
+            clusters.append(
+                {"name": worker, "credentials": f"{connection.home / OWNER_CREDENTIALS}"}
+            )
             workers.append(connection)
         settings = hub.home / "dispatch.yaml"
         settings.write_text(json.dumps({"check": "bench", "clusters": clusters}))

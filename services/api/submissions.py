@@ -52,7 +52,9 @@ def _obstacle(state: Cluster, workload: Workload) -> str | None:
         return "an elastic workload cannot be dispatched"
     sets = workload.pod_sets
     has_work = [bool(each.command or each.has_script) for each in sets]
-    if not any(has_work) or not all(runs or each.once for runs, each in zip(has_work, sets, strict=True)):
+    if not any(has_work) or not all(
+        runs or each.once for runs, each in zip(has_work, sets, strict=True)
+    ):
         return "only a workload with a command or a script can be dispatched"
     return None
 
@@ -71,7 +73,11 @@ def _copy(state: Cluster, workload: Workload) -> Document:
         "labels": spec.labels,
         "account": spec.account,
         "warning": spec.warning and _WARNING.dump_python(spec.warning, mode="json"),
-        "origin": {"id": workload.id, "attempt": workload.attempt + 1, "array": membership(workload)},
+        "origin": {
+            "id": workload.id,
+            "attempt": workload.attempt + 1,
+            "array": membership(workload),
+        },
         "podSets": [_pod_set(each, counts[each.name]) for each in workload.pod_sets],
     }
     return {key: value for key, value in copy.items() if value is not None}

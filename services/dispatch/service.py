@@ -61,7 +61,9 @@ class _Hub(Link):
         return self._check in fact.data.get("checks", ())
 
     def take(self, read: dict[int, Document | None], began_s: float) -> set[int]:
-        originals = {id: read_original(self._check, each) if each else None for id, each in read.items()}
+        originals = {
+            id: read_original(self._check, each) if each else None for id, each in read.items()
+        }
         self._books.hear_hub(originals, began_s, monotonic())
         self._act()
         return {id for id, original in originals.items() if original}
@@ -89,7 +91,10 @@ class _Worker(Link):
         return labels.get(CHECK_LABEL) == self._check
 
     def take(self, read: dict[int, Document | None], began_s: float) -> set[int]:
-        copies = {id: read_copy(self._check, self.name, each) if each else None for id, each in read.items()}
+        copies = {
+            id: read_copy(self._check, self.name, each) if each else None
+            for id, each in read.items()
+        }
         self._books.hear_worker(self.name, copies, monotonic())
         self._act()
         if copies:

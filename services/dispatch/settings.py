@@ -65,7 +65,9 @@ class DispatchSettings(Model):
         names: dict[tuple[str, str], str] = {}
         for each in self.clusters:
             connection = each.connection()
-            if (first := names.setdefault((connection.url, connection.prefix), each.name)) != each.name:
+            if (
+                first := names.setdefault((connection.url, connection.prefix), each.name)
+            ) != each.name:
                 raise Invalid(f"{first} and {each.name} are the same cluster")
         return self
 

@@ -55,7 +55,9 @@ class Campus:
             for name, cable in self.cables.items()
         ]
         settings = {"check": CHECK, "lease": f"{LEASE_S}s", "lostAfter": lost_after}
-        (path := self.folder / "dispatch.yaml").write_text(json.dumps(settings | {"clusters": clusters}))
+        (path := self.folder / "dispatch.yaml").write_text(
+            json.dumps(settings | {"clusters": clusters})
+        )
         self.kill_dispatcher()
         flags = ["--credentials", self.folder / "hub.json"]
         self._dispatcher = subprocess.Popen([*ROTA, "dispatch", path, *flags])

@@ -32,7 +32,9 @@ async def stop(task):
 async def open_worker(connection, name):
     async with open_bus(connection, name="test") as bus:
         await ensure_streams(bus)
-    tasks = [asyncio.create_task(serve(each, connection)) for each in ("queues", "scheduler", "api")]
+    tasks = [
+        asyncio.create_task(serve(each, connection)) for each in ("queues", "scheduler", "api")
+    ]
     try:
         async with open_nodes(connection) as nodes, connect(connection) as client:
             nodes.start(name, resources={"cpu": 4_000}, run_as=("root",))
@@ -53,12 +55,19 @@ class Campus:
         for name in names:
             hub = self._hub
             connection = replace(hub, prefix=hub.prefix + name, home=hub.home / name)
-            self.workers[name] = await self._stack.enter_async_context(open_worker(connection, name))
+            self.workers[name] = await self._stack.enter_async_context(
+                open_worker(connection, name)
+            )
             self.cables[name] = await self._stack.enter_async_context(open_cable(connection))
 
     def dispatch(self, **keys):
         clusters = [
-            {"name": name, "url": to.connection.url, "prefix": to.connection.prefix, "queue": "guests"}
+            {
+                "name": name,
+                "url": to.connection.url,
+                "prefix": to.connection.prefix,
+                "queue": "guests",
+            }
             for name, to in self.cables.items()
         ]
         keys = {"check": CHECK, "clusters": clusters, "lease": "16s", **keys}
@@ -119,7 +128,10 @@ async def test_a_cluster_that_is_cut_off_pauses_its_copy_before_another_runs_it(
     assert (await job.wait(timeout=60)).succeeded
     assert not (tmp_path / "termed").exists()
     requeued = (await rota.history(types=["requeued"]))[0].data
-    assert (requeued["cause"], requeued["message"]) == ("Lost", "the cluster east was silent for 2s")
+    assert (requeued["cause"], requeued["message"]) == (
+        "Lost",
+        "the cluster east was silent for 2s",
+    )
 
 
 async def test_owner_env_output_and_exit_code_pass_through_to_a_dependent(campus, rota, tmp_path):

@@ -51,7 +51,10 @@ def test_the_hubs_variables_reach_no_worker(tmp_path, monkeypatch):
 
 
 def test_a_choice_is_read_as_it_stands_in_logs_and_other_messages_are_none():
-    choice, message = Choice(Place("east", 12), 90_000), "on east as workload 12, by leases of 1m30s"
+    choice, message = (
+        Choice(Place("east", 12), 90_000),
+        "on east as workload 12, by leases of 1m30s",
+    )
     assert (write_choice(choice), read_choice(message)) == (message, choice)
     for other in (None, "fine by me", message.replace("1m30s", "1x"), message[:-5] + "99999d"):
         assert read_choice(other) is None
