@@ -47,7 +47,7 @@ async def ask_dispatcher(bus: Bus, query: LogsQuery) -> bytes:
 
 
 async def answer_api(bus: Bus, read: Callable[[LogsQuery], Awaitable[Chunk | None]]) -> None:
-    """The dispatcher's end of that, until cancelled. Each is asked, and one with no part is silent."""
+    """The dispatcher's end of that, until cancelled. All are asked; None is silence."""
 
     async def reply(message: Msg) -> None:
         try:
