@@ -29,6 +29,11 @@ test-kube: .venv/installed-dev
 	.ci/install-kube
 	$(BIN)/pytest -q --timeout 900 tests/real/kube
 
+# Three clusters behind `rota dispatch`, under kills and a partition.
+.PHONY: test-dispatch
+test-dispatch: .venv/installed-dev
+	$(BIN)/pytest -q tests/real/dispatch
+
 # MPI and the workflow tools that were written for Slurm, on two agents.
 .PHONY: test-tools
 test-tools: .venv/installed-dev

@@ -34,6 +34,7 @@ def _rights(grant: Grant, subjects: Subjects) -> _Rights:
     request = subjects.request(namespace, principal)
     query = subjects.query(namespace, principal, "*")
     heartbeat, calls = subjects.heartbeat(principal), subjects.agent(principal, "*")
+    for_output = subjects.dispatcher(principal)
     everything = [subjects.feed("*"), _INBOXES]
     match grant.role:
         case "agent":
@@ -42,13 +43,13 @@ def _rights(grant: Grant, subjects: Subjects) -> _Rights:
         case "auditor":
             return _Rights([query, *_reading_facts(subjects)], everything)
         case "admin":
-            return _Rights([request, query, *_reading_facts(subjects)], everything)
+            return _Rights([request, query, *_reading_facts(subjects)], everything, [for_output])
         case "notifier":
             calls_of_api = [subjects.ping, subjects.notifier]
             return _Rights(_reading_facts(subjects), [_INBOXES], calls_of_api)
         case "owner":
             asks = [request, query, heartbeat, *_reading_facts(subjects)]
-            return _Rights(asks, everything, [calls])
+            return _Rights(asks, everything, [calls, for_output])
         case "frontend":
             # A reply address gets past this, but only with the server's words, which ask nothing.
             as_root = [

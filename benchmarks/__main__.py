@@ -38,6 +38,7 @@ LONG_ROWS = (
     "limits",
     "flood",
     "kube",
+    "dispatch",
 )
 _PATIENCE_S = 1_200  # for one row
 

@@ -35,6 +35,7 @@ COMMANDS = {
     "agent": Command("agent", "agent", "Run this machine's pods."),
     "notifier": Command("notifier", "notifier", "Tell users of their jobs, by mail or a webhook."),
     "kube": Command("kube", "kube", "Queue a Kubernetes cluster's Jobs and Pods."),
+    "dispatch": Command("dispatch", "dispatch", "Run a queue's workloads on other clusters."),
     "apply": Command("config", "apply", "Create or change queues and other config."),
     "delete": Command("config", "delete", "Delete a queue or other config."),
     "convert": Command("convert", "convert", "Print Kueue or YARN config as rota's."),

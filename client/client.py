@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..events.facts import Verdict
     from ..events.queries import Document
     from ..events.signals import Audience
+    from ..events.used import Used
     from .job_session import JobSession
 
 _KINDS = ("workloads", "queues", "localqueues", "nodes", "windows", "config")
@@ -119,9 +120,15 @@ class Client:
         return await self._change("cancel", name, {"id": id, "attempt": attempt})
 
     async def requeue(
-        self, name: str, *, id: int | None = None, attempt: int | None = None
+        self,
+        name: str,
+        *,
+        id: int | None = None,
+        attempt: int | None = None,
+        lost: str | None = None,
     ) -> bool:
-        return await self._change("requeue", name, {"id": id, "attempt": attempt})
+        """With `lost`, an admin says why the attempt is given up, as if with its node."""
+        return await self._change("requeue", name, {"id": id, "attempt": attempt, "lost": lost})
 
     async def signal(
         self, name: str, signal: int | str, *, id: int | None = None, to: Audience = "all"
@@ -157,10 +164,12 @@ class Client:
         id: int | None = None,
         attempt: int | None = None,
         pods: list[int] | None = None,
+        lost: bool = False,
+        used: Used | None = None,
     ) -> bool:
-        """For a frontend that runs pods itself: those pods, or all, are gone."""
+        """For a frontend that runs pods itself: those pods, or all, have exited or are `lost`."""
         which = {"id": id, "attempt": attempt, "pods": pods}
-        report = {"exit_code": exit_code, "message": message}
+        report = {"exit_code": exit_code, "message": message, "lost": lost or None, "used": used}
         return await self._change("finish", name, which | report)
 
     async def check(

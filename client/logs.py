@@ -131,7 +131,8 @@ class _Reader:
         attempt = fact.data["attempt"]
         self._latest_attempt = max(self._latest_attempt, attempt)
         for pod in fact.data["pods"]:
-            if pod["node"] and attempt == (self._attempt or self._latest_attempt):
+            has_output = pod["node"] or pod.get("remote")
+            if has_output and attempt == (self._attempt or self._latest_attempt):
                 pod_set, index = pod["podSet"], str(pod.get("index", 0))
                 label = f"{pod_set}.{index}"
                 self._offered[label] = self._pod in (None, pod_set, index, label)

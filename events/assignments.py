@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from .facts import Data
+from .facts import Data, Membership
 from .queries import Query
 from .signals import Audience
 from .stored import Resources
@@ -35,18 +35,6 @@ class Gang(Data):
     nodes: str  # by rank, with commas; empty if no variable could hold them
     master_address: str
     master_port: int
-
-
-@dataclass(slots=True, kw_only=True)
-class Membership(Data):
-    """A workload's place in its array."""
-
-    id: int
-    name: str
-    index: int
-    count: int
-    lowest: int
-    highest: int
 
 
 @dataclass(slots=True, kw_only=True)

@@ -122,6 +122,25 @@ class NotifySpec(Data):
 
 
 @dataclass(slots=True, kw_only=True)
+class Membership(Data):
+    """A workload's place in its array."""
+
+    id: int
+    name: str
+    index: int
+    count: int
+    lowest: int
+    highest: int
+
+
+@dataclass(slots=True, kw_only=True)
+class OriginSpec(Data):
+    id: int
+    attempt: int
+    array: Membership | None = None
+
+
+@dataclass(slots=True, kw_only=True)
 class Queued(WorkloadFact):
     """With `indexes` it is an array, whose workloads take the ids that follow its own."""
 
@@ -147,6 +166,7 @@ class Queued(WorkloadFact):
     beyond_cap: Annotated[bool, FORMAT_2] = False  # its priority may be above a `maxPriority`
     notify: NotifySpec | None = None
     await_report: Annotated[bool, FORMAT_2] = False  # no deadline releases its pods
+    origin: Annotated[OriginSpec | None, FORMAT_2] = None  # of a copy, which runs under a lease
     secrets: str | None = None  # the hash that its `env` and `script` are kept under
     secrets_entry: Annotated[int, FORMAT_2] = 0  # their place in a bundle
 
@@ -184,6 +204,7 @@ class Placement(Data):
 class AdmittedPod(Placement):
     id: int
     index: int = 0  # in its pod set: the lowest that no other live pod has
+    remote: Annotated[bool, FORMAT_2] = False  # another cluster runs it, for a dispatcher
 
 
 @dataclass(slots=True, kw_only=True)

@@ -54,6 +54,7 @@ QUEUES = 10_000
 TREE_DEPTH = 16
 FLAVORS_PER_QUEUE = 256
 CHECKS_PER_QUEUE = 16
+WORKERS = 100  # clusters behind one dispatcher
 QUOTA_FIGURES = 200_000  # queues times the pairs of flavor and resource that they name
 LEAST_WEIGHT = 1e-9  # but for 0; a share divided by less can overflow
 FLAVOR_LABEL_BYTES = 4_096  # each admitted pod repeats them

@@ -189,7 +189,7 @@ class LocalQueue(Model):
 class Flavor(Model):
     kind: Literal["Flavor"]
     name: Name
-    placement: Literal["nodes", "external"] = "nodes"
+    placement: Literal["nodes", "external", "remote"] = "nodes"
     labels: Labels = Field(default={})
     taints: Taints = Field(default=[])
     tolerations: Tolerations = Field(default=[], description="For a frontend to give its pods.")

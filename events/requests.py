@@ -51,7 +51,7 @@ class AttemptTarget(Target):
 
 
 class Requeue(AttemptTarget):
-    pass
+    lost: ShortText | None = Field(default=None, description="Why the attempt counts as `Lost`.")
 
 
 class Cancel(AttemptTarget):

@@ -83,3 +83,12 @@ class Subjects(NamedTuple):
     def notifier(self) -> str:
         """Where api reaches it."""
         return f"{self.prefix}.service.notifier"
+
+    @property
+    def lease(self) -> str:
+        """Where each instance of api tells the others what a dispatcher has granted."""
+        return f"{self.prefix}.service.lease"
+
+    def dispatcher(self, principal: str) -> str:
+        """Where api asks the dispatchers that have this admin's credentials for output."""
+        return f"{self.prefix}.service.dispatcher.{principal_token(principal)}"

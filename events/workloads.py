@@ -28,6 +28,7 @@ from .quantities import GPU, WHOLE
 from .signals import Audience, signal_name
 from .times import parse_moment
 from .values import (
+    Count,
     Duration,
     FailFastList,
     Key,
@@ -159,6 +160,23 @@ def _after_entry(value: object) -> object:
     return _bare_after(value) if isinstance(value, str) else named("name")(value)
 
 
+class OriginArray(Model):
+    id: Count
+    name: Name
+    index: Count
+    count: Count
+    lowest: Count
+    highest: Count
+
+
+class Origin(Model):
+    """The workload of a hub that this one is a dispatcher's copy of."""
+
+    id: Count
+    attempt: Positive
+    array: OriginArray | None = None
+
+
 class Together(Model):
     label: Key
     required: StrictBool = True
@@ -239,6 +257,7 @@ class Workload(Model):
     await_report: StrictBool = Field(
         default=False, description="No deadline releases its pods: only its frontend's report."
     )
+    origin: Origin | None = None
     pod_sets: Annotated[FailFastList[PodSet], Field(min_length=1, max_length=limits.POD_SETS)]
 
     @classmethod

@@ -33,12 +33,12 @@ async def hear_leases(bus: Bus, take: Callable[[LeaseQuery], Awaitable[None]]) -
         await bus.nats.subscribe(bus.subjects.lease, cb=receive)
 
 
-async def ask_dispatcher(bus: Bus, query: LogsQuery) -> bytes:
+async def ask_dispatcher(bus: Bus, principal: str, query: LogsQuery) -> bytes:
     """The JSON of a `Chunk`."""
     try:
         with cancellable():
             body = to_json(query.wire())
-            reply = await bus.nats.request(bus.subjects.dispatcher, body, _ANSWER_S)
+            reply = await bus.nats.request(bus.subjects.dispatcher(principal), body, _ANSWER_S)
     except (errors.NoRespondersError, TimeoutError):
         message = "the output is on another cluster, and its dispatcher does not answer"
         raise Refused("NodeDown", message) from None
@@ -47,7 +47,7 @@ async def ask_dispatcher(bus: Bus, query: LogsQuery) -> bytes:
 
 
 async def answer_api(bus: Bus, read: Callable[[LogsQuery], Awaitable[Chunk | None]]) -> None:
-    """The dispatcher's end of that, until cancelled. All are asked; None is silence."""
+    """The dispatcher's end of that, until cancelled. None is silence, for another to answer."""
 
     async def reply(message: Msg) -> None:
         try:
@@ -66,5 +66,5 @@ async def answer_api(bus: Bus, read: Callable[[LogsQuery], Awaitable[Chunk | Non
 
     async with asyncio.TaskGroup() as replies:
         with cancellable():
-            await bus.nats.subscribe(bus.subjects.dispatcher, cb=receive)
+            await bus.nats.subscribe(bus.subjects.dispatcher(bus.connection.principal), cb=receive)
         await asyncio.Future()

@@ -32,7 +32,8 @@ class Config:
         self.windows = self._all(Window)
         self.settings = self._all(Settings).get("") or Settings(kind="Settings")
         flavors = self._all(Flavor)
-        self.external = {name: f for name, f in flavors.items() if f.placement == "external"}
+        self.external = {name: f for name, f in flavors.items() if f.placement != "nodes"}
+        self.remote = {name for name, f in flavors.items() if f.placement == "remote"}
         self.flavor_taints = {name: f.taints for name, f in flavors.items() if f.taints}
         self.queues = grow_tree(self._all(Queue))
         self.root = self.queues[ROOT]

@@ -12,7 +12,9 @@ def cluster_pauses(state: Cluster) -> bool:
 
 def could_run_again(state: Cluster, pod: Pod) -> bool:
     workload = state.workloads.get(pod.workload_id)
-    return not workload or workload.spec.requeue or workload.failures < workload.spec.retries
+    if not workload or workload.spec.origin:  # whether a copy does is up to its hub
+        return True
+    return workload.spec.requeue or workload.failures < workload.spec.retries
 
 
 def pausing_takes_ms(state: Cluster, name: str) -> int:

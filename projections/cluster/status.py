@@ -109,7 +109,12 @@ def _allotment(workload: Workload) -> Document | None:
         | _times(deadline=each.deadline_ms)
         for each in allotment.checks
     ]
-    return {"number": allotment.number, **_times(since=allotment.since_ms), "checks": checks}
+    return {
+        "number": allotment.number,
+        **_times(since=allotment.since_ms),
+        "checks": checks,
+        "started": workload.has_started,
+    }
 
 
 def array_status(state: Cluster, array: Array) -> Document:

@@ -12,7 +12,6 @@ from ...events.assignments import (
     Assignment,
     Assignments,
     AssignmentsQuery,
-    Membership,
     NewPod,
     PodSetSecrets,
 )
@@ -22,6 +21,7 @@ from ...events.bus.notes import describe_log
 from ...events.clock import wall_clock_ms
 from ...events.commits import Commit
 from ...events.errors import Refused
+from ...events.facts import Membership
 from ...events.queries import Who
 from ...events.restores import leap
 from ...events.stored import stored_indexes
@@ -31,6 +31,7 @@ from ...projections.cluster.workloads import Pod, Workload
 from ..runtime.follower import Follower
 from ..runtime.telemetry.tracer import Tracer
 from .gangs import Ranks
+from .leases import Leases
 from .roles import attached_pods, due_warnings, is_idle
 from .secrets import SecretReader, name_of_secrets
 from .standing import standing
@@ -51,7 +52,8 @@ class Dispatcher:
         self._bus = bus
         self._follower = follower
         self._tracer = tracer
-        self._secrets = SecretReader(bus)
+        self.secrets = SecretReader(bus)
+        self.leases = Leases(bus, follower.state)
         self._log = ""
         # Agents are told positions this much higher, so that none goes back after a restore.
         self._leap = 0
@@ -88,7 +90,7 @@ class Dispatcher:
             stops={pod.id: max(0, pod.stop.deadline_ms - now_ms) for pod in pods if pod.stop},
             attached=attached_pods(state, pods),
             warnings=due_warnings(state, pods, now_ms),
-            standing=standing(state, node, pods, now_ms),
+            standing=standing(state, node, pods, self.leases, now_ms),
         )
         known = set(query.known if in_step else ())
         if self._leap:
@@ -109,7 +111,7 @@ class Dispatcher:
         assignment = _assignment(workload, pod, Ranks(self._follower.state, workload))
         if not assignment.secrets:
             return assignment, None
-        if not (secrets := await self._secrets.read(workload.spec)):
+        if not (secrets := await self.secrets.read(workload.spec)):
             raise Refused("NoSecrets", f"the env of {workload.subject} is no longer kept")
         return assignment, PodSetSecrets(env=secrets.get(assignment.pod_set, PodSetSecrets()).env)
 
@@ -135,7 +137,7 @@ class Dispatcher:
             name = pod.assignment and pod.assignment.secrets
             secrets = None
             if name and name not in answer.secrets:
-                secrets = await self._secrets.read(specs[name])
+                secrets = await self.secrets.read(specs[name])
             size += len(_NEW_POD.dump_json(pod)) + len(_SECRETS.dump_json(secrets or {}))
             if answer.new and size > limits.PAGE_BYTES:
                 answer.more = True
@@ -164,7 +166,7 @@ def _describe(state: Cluster, pods: list[Pod], joined: bool) -> Iterator[NewPod]
 def _assignment(workload: Workload, pod: Pod, ranks: Ranks) -> Assignment:
     pod_set = workload.pod_set(pod.place.pod_set)
     assert pod_set, "or no agent would run it"
-    idle = is_idle(workload, pod)
+    idle, origin = is_idle(workload, pod), workload.spec.origin
     return Assignment(
         pod=pod.id,
         workload=workload.id,
@@ -172,8 +174,8 @@ def _assignment(workload: Workload, pod: Pod, ranks: Ranks) -> Assignment:
         name=workload.name,
         owner=workload.spec.owner,
         queue=pod.queue,
-        attempt=pod.attempt,
-        array=_membership(workload),
+        attempt=pod.attempt + (origin.attempt - 1 if origin else 0),
+        array=origin.array if origin else membership(workload),
         pod_set=pod_set.name,
         index=pod.place.index,
         gang=ranks.of(pod.place),
@@ -188,10 +190,11 @@ def _assignment(workload: Workload, pod: Pod, ranks: Ranks) -> Assignment:
         secrets=name_of_secrets(workload.spec),
         once=pod_set.once,
         idle=idle,
+        origin=origin.id if origin else None,
     )
 
 
-def _membership(workload: Workload) -> Membership | None:
+def membership(workload: Workload) -> Membership | None:
     array = workload.spec
     if array.indexes is None or workload.index is None:
         return None

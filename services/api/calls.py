@@ -94,7 +94,9 @@ async def answer_pods(view: View, who: Who, query: PodsQuery) -> bytes:
         phase = workload.phase.lower()
         raise Refused("NotRunning", f"{workload.subject} does not run: it is {phase}")
     if not (pods := [pod for pod in workload.pods.values() if pod.run_by_agent]):
-        raise Refused("NotRunning", f"{workload.subject} is run by its frontend, not by agents")
+        is_remote = any(pod.place.remote for pod in workload.pods.values())
+        who_runs = "another cluster: ask there" if is_remote else "its frontend, not by agents"
+        raise Refused("NotRunning", f"{workload.subject} is run by {who_runs}")
     ranks = Ranks(state, workload)
     document = {
         "id": workload.id,

@@ -1,4 +1,4 @@
-"""Relaying a pod's output from its node, or from the object store, to those who may read it."""
+"""Relaying a pod's output from its node, the object store or its dispatcher, to those who may read it."""
 
 import asyncio
 from contextlib import suppress
@@ -8,11 +8,12 @@ from pydantic_core import to_json
 from ...events import limits
 from ...events.bus.agents import ask_output
 from ...events.bus.connection import Bus
+from ...events.bus.dispatch import ask_dispatcher
 from ...events.bus.jetstream import Declined, Unanswered
 from ...events.bus.output_store import OutputStore
 from ...events.commits import decode_facts
 from ...events.errors import Refused
-from ...events.facts import Admitted
+from ...events.facts import Admitted, AdmittedPod, Checked
 from ...events.output import Chunk, LogsQuery, OutputQuery, TailsQuery
 from ...events.queries import PageWriter, Who
 from ...events.subjects import AGENT, node_name
@@ -30,10 +31,13 @@ async def relay_logs(
 ) -> bytes:
     await check_reader(view, who, query.workload)
     position, pod = view.state.position, view.state.pods.get(query.pod)
-    if pod and pod.workload_id == query.workload:
+    if pod and pod.workload_id == query.workload and not pod.place.remote:
         node = pod.place.node if pod.run_by_agent else None
     else:
-        node = await _former_node(view, query)
+        place, answerer = await _admission(view, query)
+        if place.remote and answerer:
+            return await ask_dispatcher(bus, answerer, query)
+        node = place.node
     if node is None:
         raise Refused("NoOutput", "its frontend runs it, so rota has none of its output")
     log = await dispatcher.log_identity()
@@ -88,13 +92,17 @@ async def check_reader(view: View, who: Who, id: int) -> None:
         raise Refused("Forbidden", f"{subject} is {owner}'s, and so is its output")
 
 
-async def _former_node(view: View, query: LogsQuery) -> str | None:
-    admissions = [[topic("type", Admitted.type)]]
-    search = Search(0, view.state.position, None, None, admissions, [query.workload])
+async def _admission(view: View, query: LogsQuery) -> tuple[AdmittedPod, str | None]:
+    """The pod, and who last answered a check before that. A dispatcher waits for all the others."""
+    types = [[topic("type", Admitted.type), topic("type", Checked.type)]]
+    search = Search(0, view.state.position, None, None, types, [query.workload])
+    answerer = None
     async for _, body in find_facts(await view.database(), search):
         for fact in decode_facts(body):
-            if isinstance(fact, Admitted) and fact.id == query.workload:
+            if isinstance(fact, Checked) and fact.id == query.workload and fact.asker:
+                answerer = fact.asker.who.partition("/")[2]
+            elif isinstance(fact, Admitted) and fact.id == query.workload:
                 for pod in fact.pods:
                     if pod.id == query.pod:
-                        return pod.node
+                        return pod, answerer if fact.checks else None
     raise Refused("NotFound", f"workload {query.workload} has had no pod {query.pod}")

@@ -34,7 +34,7 @@ async def answer_submissions(
         workload = state.workloads.get(id)
         if workload and workload.open_allotment:
             item: Document = {"id": id, "allotment": workload.open_allotment.number}
-            if obstacle := _obstacle(state, workload):
+            if obstacle := _obstacle(workload):
                 item["obstacle"] = obstacle
             else:
                 item |= await _with_secrets(reader, workload, _copy(state, workload))
@@ -43,8 +43,8 @@ async def answer_submissions(
     return page.finish()
 
 
-def _obstacle(state: Cluster, workload: Workload) -> str | None:
-    if not all(state.config.is_remote(place.flavors) for place in workload.gang):
+def _obstacle(workload: Workload) -> str | None:
+    if not all(place.remote for place in workload.gang):
         return "its pods' flavor lacks `placement: remote`"
     if workload.spec.origin:
         return "it is a copy, and its lease would not hold on a further cluster"

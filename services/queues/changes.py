@@ -132,8 +132,12 @@ def cancellation(draft: Draft, caller: Caller, target: Workload | Array) -> Fact
 
 
 def requeue(draft: Draft, effort: Effort, caller: Caller, ask: requests.Requeue) -> Stopping:
+    if ask.lost is not None and not caller.is_admin:
+        raise Refused("Forbidden", "only an admin may give an attempt up as lost")
     target = _live(draft.state, caller, ask)
     _check_attempt(target, ask.attempt)
     if not any(member.phase == "Running" for member in _members(draft.state, effort, target)):
         raise Unchanged("NoChange", f"{target.subject} is not running")
+    if ask.lost is not None:
+        return stop_attempt(draft, target, "Lost", ask.lost)
     return stop_attempt(draft, target, "Requeued", f"requeued by {caller.principal}")

@@ -218,6 +218,12 @@ def idle_keys(config: Config, applied: Iterable[AnyManifest]) -> tuple[str, ...]
     for queue in (config.queues[each.name] for each in applied if isinstance(each, Queue)):
         if queue.children and queue.manifest.strategy != "BestEffortFIFO":
             said.append(f"the strategy of {queue.name} is not inherited; set it on its leaves")
+        if queue.is_leaf and not queue.checks:
+            said += [
+                f"{queue.name} has no check for a dispatcher to answer, so nothing will run what "
+                f"it admits to the remote flavor {flavor}"
+                for flavor in sorted(config.remote.intersection(queue.flavors or ()))
+            ]
         said += [
             f"{queue.name} has a budget per {format_duration(budget.per_ms)}, which is counted "
             f"from 1970 in UTC and not in {budget.time_zone}; use day, week or month for that"

@@ -1,10 +1,10 @@
-"""A pod that was given up with its node turns out to have succeeded."""
+"""A pod that was given up, with its node or its cluster, turns out to have succeeded."""
 
 from ...events.facts import Fact, Updated
 from ...events.requests import Finish
 from ...events.subjects import node_name
 from ...projections.cluster.state import Cluster
-from ...projections.cluster.workloads import Workload
+from ...projections.cluster.workloads import Pod, Workload
 from .caller import Caller
 from .endings import end
 
@@ -12,6 +12,13 @@ from .endings import end
 def is_success(caller: Caller, ask: Finish) -> bool:
     """Only a node's agent can tell a pod that finished from one that was stopped."""
     return caller.is_agent and bool(ask.pods) and not (ask.exit_code or ask.lost)
+
+
+def outran_its_stop(workload: Workload, exited: list[Pod]) -> bool:
+    """A dispatcher reports a copy that was stopped as lost, so one that exited had finished."""
+    if not workload.stop or workload.stop.cause == "Cancelled":
+        return False
+    return all(pod.place.remote and pod in exited for pod in workload.pods.values())
 
 
 def hear_late_success(state: Cluster, caller: Caller, ask: Finish) -> list[Fact]:

@@ -8,7 +8,8 @@ from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Array, Pod, Workload
 from ..policy.draft import Draft
 from .caller import Caller, Unchanged
-from .late import hear_late_success, is_success
+from .endings import end
+from .late import hear_late_success, is_success, outran_its_stop
 from .stops import by_workload, interrupt, release, stop_attempt, stop_pods
 
 
@@ -41,6 +42,10 @@ def _reported_pods(state: Cluster, caller: Caller, report: requests.Report) -> l
         if report.pods is not None and any(pod.place.node != node for pod in pods):
             raise Refused("Forbidden", f"the agent of {node} speaks only for its own pods")
         pods = [pod for pod in pods if pod.place.node == node]
+    elif not caller.is_admin and any(pod.place.remote for pod in pods):
+        raise Refused(
+            "Forbidden", f"{subject} runs on another cluster: only its dispatcher reports"
+        )
     if not pods:
         raise Unchanged("Late", f"{subject} has no such pods now")
     return pods if len(pods) == 1 else by_workload(pods)[-1]
@@ -77,6 +82,8 @@ def finish(draft: Draft, caller: Caller, ask: requests.Finish) -> list[Fact]:
         stop = stop_attempt(draft, workload, "Error", ask.message or f"exit code {ask.exit_code}")
         stop.pods = tuple(sorted(set(stop.pods) - {pod.id for pod in pods}))
         facts.append(stop)
+    elif workload and not ask.exit_code and outran_its_stop(workload, pods):
+        facts.append(end(draft.state, workload, "Succeeded", message=ask.message, exit_code=0))
     elif workload and any(workload.leads(pod) and not pod.stray for pod in pods):
         idle = [pod for pod in workload.staying() if workload.follows(pod) and pod not in pods]
         if idle:

@@ -6,12 +6,21 @@ from itertools import islice
 
 from ...events import limits, workloads
 from ...events.errors import Refused
-from ...events.facts import Dependency, NotifySpec, PodSetSpec, Queued, WarningSpec
+from ...events.facts import (
+    Dependency,
+    Membership,
+    NotifySpec,
+    OriginSpec,
+    PodSetSpec,
+    Queued,
+    WarningSpec,
+)
 from ...events.heartbeats import CONTAINERS_LABEL, IMAGE_FILES_LABEL
 from ...events.indexes import index_ranges, parse_indexes
 from ...events.models import Model
 from ...events.plurals import counted
 from ...events.times import format_duration
+from ...projections.cluster.pausing import cluster_pauses
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.tree import TreeQueue
 from ...projections.cluster.workloads import Workload, size_of_array
@@ -32,7 +41,7 @@ def _shared_keys(given: type[Model], stored: type[Queued | PodSetSpec], but: str
 
 
 _WORKLOAD_KEYS = _shared_keys(
-    workloads.Workload, Queued, but="owner pod_sets priority labels after warning notify"
+    workloads.Workload, Queued, but="owner pod_sets priority labels after warning notify origin"
 )
 _POD_SET_KEYS = _shared_keys(
     workloads.PodSet,
@@ -54,6 +63,7 @@ def submit(
     namespace = caller.acts_in(ask.namespace)
     if ask.await_report and not caller.is_admin:  # or anyone could outstay a preemption
         raise Refused("Forbidden", "only an admin may submit with awaitReport")
+    origin = _origin(state, caller, ask.origin) if ask.origin else None
     if ask.owner:
         if not (caller.is_admin or ask.owner == caller.principal):
             raise Refused("Forbidden", "only an admin may submit for another owner")
@@ -89,10 +99,20 @@ def submit(
         max_running=ask.array.max_running if ask.array else None,
         warning=WarningSpec(**dict(ask.warning)) if ask.warning else None,
         notify=NotifySpec(**dict(ask.notify)) if ask.notify else None,
+        origin=origin,
         secrets=kept.key,
         secrets_entry=kept.entry,
         **{key: getattr(ask, key) for key in _WORKLOAD_KEYS},
     )
+
+
+def _origin(state: Cluster, caller: Caller, given: workloads.Origin) -> OriginSpec:
+    if not caller.is_admin:
+        raise Refused("Forbidden", "only an admin may submit with an origin")
+    if not cluster_pauses(state):  # or a lost node's copy would run on beside its next attempt
+        raise Refused("Closed", "a cluster takes copies only under the setting whenCutOff: pause")
+    array = Membership(**dict(given.array)) if given.array else None
+    return OriginSpec(id=given.id, attempt=given.attempt, array=array)
 
 
 def _afford(effort: Effort, ask: workloads.Workload) -> None:

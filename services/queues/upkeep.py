@@ -107,7 +107,12 @@ def _has_a_witness(state: Cluster, pod: Pod) -> bool:
     """An agent says when a pod has gone. A frontend is waited for only if it has promised to."""
     if pod.run_by_agent or pod.allotted:  # the second go with their allotment
         return True
-    return not pod.stray and state.workloads[pod.workload_id].spec.await_report
+    if pod.stray:
+        return False
+    workload = state.workloads[pod.workload_id]
+    # Only a check's answer puts a pod in a dispatcher's hands.
+    is_dispatched = pod.place.remote and bool(workload.allotment and workload.allotment.checks)
+    return is_dispatched or workload.spec.await_report
 
 
 def _release_the_overdue(draft: Draft) -> Iterator[Fact]:

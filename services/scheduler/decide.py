@@ -62,7 +62,7 @@ def admission(state: Cluster, offer: Offer) -> Admitted | Allotted:
         while (place.pod_set, index) in in_use:
             index += 1
         next_index[place.pod_set] = index + 1
-        pods.append(_pod_at(place, id, index))
+        pods.append(_pod_at(place, id, index, state.config.remote))
     if line.leaf.checks and not line.grows and (checks := checks_for(line.leaf, pods)):
         return Allotted(
             subject=workload.subject,
@@ -90,7 +90,7 @@ def admission(state: Cluster, offer: Offer) -> Admitted | Allotted:
     )
 
 
-def _pod_at(place: Placement, id: int, index: int) -> AdmittedPod:
+def _pod_at(place: Placement, id: int, index: int, remote_flavors: set[str]) -> AdmittedPod:
     return AdmittedPod(
         id=id,
         index=index,
@@ -102,4 +102,5 @@ def _pod_at(place: Placement, id: int, index: int) -> AdmittedPod:
         off_node=place.off_node,
         labels=place.labels,
         exclusive=place.exclusive,
+        remote=not (place.node or remote_flavors.isdisjoint(place.flavors.values())),
     )

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from rota.events.assignments import Assignment, Assignments, Gang, Membership, NewPod
+from rota.events.assignments import Assignment, Assignments, Gang, NewPod
+from rota.events.facts import Membership
 from rota.services.agent.accounts import Account
 
 ACCOUNT = Account("ann", 4321, 4321, [4321], "/", "/bin/bash")
