@@ -1,4 +1,4 @@
-"""Relaying a pod's output from its node, the object store or its dispatcher, to those who may read it."""
+"""Relaying a pod's output, from its node, the object store or its dispatcher, to its readers."""
 
 import asyncio
 from contextlib import suppress

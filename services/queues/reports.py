@@ -44,7 +44,7 @@ def _reported_pods(state: Cluster, caller: Caller, report: requests.Report) -> l
         pods = [pod for pod in pods if pod.place.node == node]
     elif not caller.is_admin and any(pod.place.remote for pod in pods):
         raise Refused(
-            "Forbidden", f"{subject} runs on another cluster: only its dispatcher reports"
+            "Forbidden", f"{subject} runs elsewhere: only its dispatcher reports"
         )
     if not pods:
         raise Unchanged("Late", f"{subject} has no such pods now")
