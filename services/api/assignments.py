@@ -80,6 +80,8 @@ class Dispatcher:
         node = node_name(who.principal)
         pods = [pod for pod in state.pods_on.get(node, {}).values() if pod.run_by_agent]
         now_ms = wall_clock_ms()
+        told = standing(state, node, pods, now_ms)
+        told.leased = self.leases.left_ms(pods, now_ms)
         answer = Assignments(
             log=self._log,
             position=self.as_agents_count(state.position),
@@ -90,9 +92,10 @@ class Dispatcher:
             stops={pod.id: max(0, pod.stop.deadline_ms - now_ms) for pod in pods if pod.stop},
             attached=attached_pods(state, pods),
             warnings=due_warnings(state, pods, now_ms),
-            standing=standing(state, node, pods, self.leases, now_ms),
+            standing=told,
         )
         known = set(query.known if in_step else ())
+        known.update(_awaiting_a_lease(pods, told.leased))
         if self._leap:
             self._answered.add(node)
         new = list(_describe(state, [pod for pod in pods if pod.id not in known], answer.joined))
@@ -145,6 +148,13 @@ class Dispatcher:
             answer.new.append(pod)
             if name and secrets:
                 answer.secrets[name] = secrets
+
+
+def _awaiting_a_lease(pods: list[Pod], left_ms: dict[int, int]) -> Iterator[int]:
+    """An agent of the first release knows nothing of leases, and starts what it is told of."""
+    for pod in pods:
+        if left_ms.get(pod.id) == 0 and pod.started_ms is None and not pod.stop:
+            yield pod.id
 
 
 def _describe(state: Cluster, pods: list[Pod], joined: bool) -> Iterator[NewPod]:

@@ -4,12 +4,10 @@ from ...events.assignments import Standing
 from ...projections.cluster.pausing import cluster_pauses, could_run_again
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.workloads import Pod
-from .leases import Leases
 
 
-def standing(state: Cluster, name: str, pods: list[Pod], leases: Leases, now_ms: int) -> Standing:
+def standing(state: Cluster, name: str, pods: list[Pod], now_ms: int) -> Standing:
     told = Standing(pauses=cluster_pauses(state), grace_ms=state.config.settings.grace_period_ms)
-    told.leased = leases.left_ms(pods, now_ms)
     if node := state.nodes.get(name):
         report = node.report
         told.holder, told.address = report.holder, report.address

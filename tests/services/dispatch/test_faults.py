@@ -10,7 +10,11 @@ from rota.services.dispatch.books import Books
 from tests.services.dispatch.world import World
 
 SEEDS = range(int(os.environ.get("ROTA_DISPATCH_SEEDS", 30)))
-FAULTS = ["kill", "cut", "cut", "preempt_on_the_hub", "preempt_on_a_worker", "cancel"]
+FAULTS = [
+    *("kill", "freeze", "change_settings", "set_a_clock_back", "set_a_clock_forward"),
+    *("preempt_on_a_worker", "requeue_on_a_worker", "cancel"),
+    *["cut", "cut", "preempt_on_the_hub"] * 2,
+]
 
 
 def search(seeds):
@@ -53,8 +57,23 @@ def lease_before_the_hub_is_sure(patch):
     patch.setattr(decide, "_follow", hasty)
 
 
+def lease_by_its_own_settings(patch):
+    keep_running = decide._keep_running
+
+    def wilful(books, original, choice, copy):
+        return keep_running(books, original, choice._replace(lease_ms=books.timing.lease_ms), copy)
+
+    patch.setattr(decide, "_keep_running", wilful)
+
+
 @pytest.mark.parametrize(
-    "flaw", [wait_too_little, lease_without_a_read_of_the_hub, lease_before_the_hub_is_sure]
+    "flaw",
+    [
+        wait_too_little,
+        lease_without_a_read_of_the_hub,
+        lease_before_the_hub_is_sure,
+        lease_by_its_own_settings,
+    ],
 )
 def test_the_search_finds_a_rule_that_is_broken(flaw, monkeypatch):
     flaw(monkeypatch)

@@ -8,6 +8,7 @@ at each tick, and the world fails as soon as two copies of a workload do.
 import heapq
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from random import Random
 
@@ -17,6 +18,7 @@ from rota.services.dispatch.decide import decide
 from rota.services.dispatch.records import Copy, Ending, Original, Place, Ticket
 
 TIMING = Timing(lease_ms=8_000, lost_after_ms=10_000, head_start_ms=1_000)
+OTHER_TIMINGS = [Timing(4_000, 4_000, 0), Timing(24_000, 24_000, 3_000)]
 TICK_S = 0.5
 HUB, WORKERS = "hub", ("a", "b", "c")
 
@@ -24,11 +26,11 @@ HUB, WORKERS = "hub", ("a", "b", "c")
 class Clock:
     def __init__(self, world):
         self._world = world
-        self._offset_s = world.random.uniform(0, 1e6)
+        self.offset_s = world.random.uniform(0, 1e6)
         self._rate = world.random.choice([0.95, 1, 1.05])
 
     def __call__(self):
-        return self._offset_s + self._rate * self._world.now_s
+        return self.offset_s + self._rate * self._world.now_s
 
 
 class Hub:
@@ -135,6 +137,10 @@ class Worker:
     def preempt(self, id):
         self._move(id, ("admitted",), "stopping")
 
+    def requeue(self, id):
+        """As a job may ask for itself. Here its pods go at once."""
+        self._move(id, ("admitted",), "waiting")
+
     def tick(self):
         """Gives the tickets of the copies that ran."""
         ran = []
@@ -157,16 +163,18 @@ class Worker:
 class Dispatcher:
     """As the service hosts the deciding: one read of each cluster at a time, and steps sent off."""
 
-    def __init__(self, world, name):
+    def __init__(self, world, name, timing=TIMING):
         self.world, self.name, self.clock = world, name, Clock(world)
-        self.books = Books(WORKERS, TIMING)
-        self.is_alive = True
+        self.books = Books(WORKERS, timing)
+        self.is_alive, self.thaws_s = True, 0
         self._reads = {}  # the one under way, by cluster: an older one's answer is not heard
         self._told = {}
 
     def tick(self):
+        if self.world.now_s < self.thaws_s:
+            return
         for cluster in (HUB, *WORKERS):
-            if self.clock() - self._reads.get(cluster, -1e9) > TIMING.patience_s:
+            if self.clock() - self._reads.get(cluster, -1e9) > self.books.timing.patience_s:
                 self._read(cluster)
         for step in decide(self.books, self.clock(), sweep=True):
             self._send(step)
@@ -176,6 +184,9 @@ class Dispatcher:
         far = self.world.clusters[cluster]
 
         def hear(read, clock_ms):
+            if self.world.now_s < self.thaws_s:
+                self.world.at(self.thaws_s + self.world.random.random(), hear, read, clock_ms)
+                return
             if not self.is_alive or self._reads.get(cluster) != began_s:
                 return
             del self._reads[cluster]
@@ -218,6 +229,7 @@ class World:
         self._latest = {}  # the allotment whose copy last ran, by workload
         self.hub = Hub(self)
         self.workers = [Worker(self, name) for name in WORKERS]
+        self._unset_clocks = [each.clock for each in self.workers]
         self.clusters = {HUB: self.hub} | {each.name: each for each in self.workers}
         self.dispatchers = [Dispatcher(self, name) for name in range(dispatchers)]
         for id in self.work:
@@ -229,7 +241,10 @@ class World:
             if self.random.random() < 0.5:
                 return
             at_s = mended_s + self.random.random()
-        heapq.heappush(self._events, (at_s, next(self._order), arrive))
+        self.at(at_s, arrive)
+
+    def at(self, time_s, act, *arguments):
+        heapq.heappush(self._events, (time_s, next(self._order), partial(act, *arguments)))
 
     def run(self, troubled_s=90):
         """Under faults, and then in peace until all is over."""
@@ -255,10 +270,25 @@ class World:
         for dispatcher in self.dispatchers:
             dispatcher.tick()
 
-    def kill(self):
+    def kill(self, timing=TIMING):
         name = self.random.randrange(len(self.dispatchers))
         self.dispatchers[name].is_alive = False
-        self.dispatchers[name] = Dispatcher(self, name)
+        self.dispatchers[name] = Dispatcher(self, name, timing)
+
+    def change_settings(self):
+        self.kill(self.random.choice(OTHER_TIMINGS))
+
+    def freeze(self):
+        """It goes on from where it was, with answers that are old by then."""
+        self.random.choice(self.dispatchers).thaws_s = self.now_s + self.random.uniform(1, 40)
+
+    def set_a_clock_back(self):
+        """By a tenth of the shortest lease, once for each worker."""
+        if self._unset_clocks:
+            self._unset_clocks.pop().offset_s -= 0.4
+
+    def set_a_clock_forward(self):
+        self.random.choice(self.workers).clock.offset_s += self.random.uniform(1, 100)
 
     def blip(self):
         """Too short for a cluster to be lost, even just after another."""
@@ -282,6 +312,11 @@ class World:
         worker = self.random.choice(self.workers)
         if worker.copies:
             worker.preempt(self.random.choice(list(worker.copies)))
+
+    def requeue_on_a_worker(self):
+        worker = self.random.choice(self.workers)
+        if worker.copies:
+            worker.requeue(self.random.choice(list(worker.copies)))
 
     def cancel(self):
         if self.hub.live and self.random.random() < 0.3:
