@@ -10,10 +10,12 @@ from nats.errors import Error as NatsError
 
 from ...events.assignments import AssignmentsQuery
 from ...events.bus.connection import Bus
+from ...events.bus.dispatch import hear_leases
 from ...events.bus.jetstream import Declined, Unanswered
 from ...events.bus.log import Log
 from ...events.bus.queries import serve_queries
 from ...events.commits import Commit, Record
+from ...events.dispatch import LeaseQuery, SubmissionsQuery
 from ...events.errors import Refused, RotaError
 from ...events.output import LogsQuery, TailsQuery
 from ...events.queries import CheckupQuery, RecipientsQuery, ServicesQuery, Who, encode_refusal
@@ -41,6 +43,7 @@ from .roll_call import RollCall
 from .routes import ROUTES, Routes, read_query
 from .sign_in import answer_sign_in
 from .storage import claim_file, resume
+from .submissions import answer_submissions
 from .view import View
 from .waiting import reach_or_refuse
 
@@ -91,6 +94,8 @@ class _Api:
             AssignmentsQuery: lambda view, who, query: self._dispatcher.answer(who, query),
             LogsQuery: partial(relay_logs, bus, self._dispatcher),
             TailsQuery: partial(keep_tails, bus),
+            LeaseQuery: self._dispatcher.leases.answer,
+            SubmissionsQuery: partial(answer_submissions, self._dispatcher.secrets),
             PodsQuery: answer_pods,
             CallQuery: switchboard.call,
             SignalQuery: switchboard.signal,
@@ -105,6 +110,7 @@ class _Api:
             tasks.create_task(self._follower.run(self._on_commit))
             if self._bus.connection.http_port is not None:
                 self._open_port(tasks)
+            await hear_leases(self._bus, self._dispatcher.leases.take)
             # Until it has caught up it stays silent, and leaves the queries to another instance.
             await self._follower.catch_up()
             self._live = True

@@ -43,9 +43,7 @@ def _reported_pods(state: Cluster, caller: Caller, report: requests.Report) -> l
             raise Refused("Forbidden", f"the agent of {node} speaks only for its own pods")
         pods = [pod for pod in pods if pod.place.node == node]
     elif not caller.is_admin and any(pod.place.remote for pod in pods):
-        raise Refused(
-            "Forbidden", f"{subject} runs elsewhere: only its dispatcher reports"
-        )
+        raise Refused("Forbidden", f"{subject} runs elsewhere: only its dispatcher reports")
     if not pods:
         raise Unchanged("Late", f"{subject} has no such pods now")
     return pods if len(pods) == 1 else by_workload(pods)[-1]

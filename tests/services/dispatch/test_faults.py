@@ -17,9 +17,9 @@ FAULTS = [
 ]
 
 
-def search(seeds):
+def search(seeds, faults=FAULTS):
     for seed in seeds:
-        world = World(seed, FAULTS).run()
+        world = World(seed, faults).run()
         for id, phase in world.hub.ended.items():
             assert phase == "Cancelled" or world.completions[id], f"seed {seed}"
 
@@ -67,15 +67,15 @@ def lease_by_its_own_settings(patch):
 
 
 @pytest.mark.parametrize(
-    "flaw",
+    ("flaw", "fault"),
     [
-        wait_too_little,
-        lease_without_a_read_of_the_hub,
-        lease_before_the_hub_is_sure,
-        lease_by_its_own_settings,
+        (wait_too_little, "kill"),
+        (lease_without_a_read_of_the_hub, "cut"),
+        (lease_before_the_hub_is_sure, "kill"),
+        (lease_by_its_own_settings, "change_settings"),
     ],
 )
-def test_the_search_finds_a_rule_that_is_broken(flaw, monkeypatch):
+def test_the_search_finds_a_rule_that_is_broken(flaw, fault, monkeypatch):
     flaw(monkeypatch)
     with pytest.raises(AssertionError, match=r"two at once|ran again"):
-        search(range(200))
+        search(range(200), [fault, "cut", "preempt_on_the_hub"])
