@@ -67,7 +67,8 @@ class Window(Model):
             raise Invalid(f"{title} has an until, which goes with `repeat: weekly`")
         start_ms, end_ms = self._span(0)
         if end_ms <= start_ms:
-            raise Invalid(f"{title} ends at {self.end}, which is not after its start, {self.start}")
+            said = f"{title} ends at {self.end}, which is not after its start, {self.start}"
+            raise Invalid(said + _if_skipped(self.start, self.time_zone))
         if self.repeat and end_ms - start_ms >= WEEK_MS:
             raise Invalid(f"{title} repeats weekly, so it must be shorter than a week")
         if self.until and _instant_ms(self.until, self.time_zone) <= start_ms:
@@ -96,6 +97,14 @@ class Window(Model):
         if self.end:
             return Span(start_ms, _instant_ms(self.end, self.time_zone, week))
         return Span(start_ms, start_ms + (self.duration_ms or 0))
+
+
+def _if_skipped(text: str, zone: str) -> str:
+    written = datetime.fromisoformat(text)
+    meant = datetime.fromtimestamp(_instant_ms(text, zone) / 1000, ZoneInfo(zone))
+    if written.tzinfo or written.hour == meant.hour:
+        return ""
+    return f": the clocks of {zone} skip that time, so it counts as {meant:%H:%M}"
 
 
 @lru_cache(maxsize=4096)

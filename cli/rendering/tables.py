@@ -89,11 +89,16 @@ def show_nodes(nodes: list[Document], wide: bool) -> None:
         labels = [_pairs(node["labels"]), ",".join(node.get("taints", ()))] if wide else []
         cells = [node[key] for key in ("name", "state", "flavor", "podCount")]
         abilities = [node.get("memoryLimit"), node.get("engine")]
-        return [*cells, _pairs(usage), *abilities, *labels, node_trouble(node)]
+        return [*cells, _pairs(usage), *abilities, *labels, node_trouble(node) or _coming(node)]
 
     nodes = sorted(nodes, key=lambda node: natural_order(node["name"]))
     headers = ["NAME", "STATE", "FLAVOR", "PODS", "USED/CAPACITY", "MEMORY-LIMIT", "ENGINE"]
     show_table([*headers, *(["LABELS", "TAINTS"] if wide else []), "REASON"], map(row, nodes))
+
+
+def _coming(node: Document) -> str | None:
+    window = node.get("window")
+    return window and f"the window {window['name']} takes it at {window['start']}"
 
 
 def show_windows(windows: list[Document], wide: bool) -> None:

@@ -42,11 +42,18 @@ class Lookahead(Rehearsal):
         return bool(self.admitted_ms)
 
     def _run_until(self, reached: Callable[[], bool], before_ms: int | None = None) -> None:
-        if before_ms is None and any(each.repeat for each in self.state.config.windows.values()):
-            before_ms = self.now_ms + limits.WINDOWS_AHEAD_MS  # or there is always a next week
+        before_ms = before_ms or self._horizon_ms()
         self.come_to_rest()
         while not reached() and self.step(before_ms):
             pass
+
+    def _horizon_ms(self) -> int | None:
+        """With a budget or a weekly window, something always happens next."""
+        config = self.state.config
+        if not (config.has_budgets or any(each.repeat for each in config.windows.values())):
+            return None
+        known = (each.ends_ms or each.backoff_until_ms for each in self.state.workloads.values())
+        return max([self.now_ms, *filter(None, known)]) + limits.WINDOWS_AHEAD_MS
 
     def report(self, draft: Draft) -> None:
         if thread_time() >= self._give_up_s:

@@ -32,5 +32,12 @@ def mark_budgets(draft: Draft) -> None:
         if percent:
             draft.wake_at(renews_ms)
         if holds and percent < SPENT:
-            left = amount * min(each for each in PERCENTS if each > percent) - spent * 100
-            draft.wake_at(min(now_ms - (-left // (holds * 100)), renews_ms))
+            mark = min(each for each in PERCENTS if each > percent)
+            due_ms = now_ms + _ms_to_spend(amount * mark - spent * 100, holds)
+            if due_ms >= renews_ms:  # so the count starts again first
+                due_ms = renews_ms + _ms_to_spend(amount * PERCENTS[0], holds)
+            draft.wake_at(due_ms)
+
+
+def _ms_to_spend(hundredths: int, holds: int) -> int:
+    return -(-hundredths // (holds * 100))

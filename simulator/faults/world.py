@@ -18,6 +18,7 @@ from ...services.runtime.dumps.format import dump_state, load_state
 from ..invariants import Invariants
 from ..stand_ins import Errand, StandIns
 from ..virtual import START_MS
+from .allowances import Allowances
 from .checks import Witness, check_the_cache
 
 
@@ -52,7 +53,12 @@ class World:
         self.flights: list[Flight] = []
         self.sent: list[dict[str, Any]] = []
         self._messages: list[RequestMessage] = []
-        self._observers = (Invariants().check, self.witness.observe, self.stand_ins.observe)
+        self._observers = (
+            Invariants().check,
+            self.witness.observe,
+            Allowances().observe,
+            self.stand_ins.observe,
+        )
 
     def ask(self, errands: list[Errand]) -> None:
         numbered = enumerate(errands, start=len(self.sent))

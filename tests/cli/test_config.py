@@ -125,6 +125,7 @@ async def test_a_drain_at_a_time_is_a_window_which_the_same_drain_amends(rota, c
         "2099-01-31T07:00:00.000Z",
         "2099-01-31T11:00:00.000Z",
     ]
+    assert f"{window['name']} takes it at {window['start']}" in (await rota("get", "nodes")).out
     await rota("drain", "n2", "--at", "now", "--for", "1h", "--reason", "new fan")
     assert [row["STATE"] for row in (await rota("get", "nodes")).rows] == ["open", "held"]
     assert "n2 stays held, new fan; in the window" in (await rota("resume", "n2")).out

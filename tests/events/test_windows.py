@@ -44,6 +44,11 @@ def test_a_span_in_the_skipped_hour_is_not_lost_and_one_in_the_repeated_hour_not
     ]
 
 
+def test_an_end_before_a_start_that_the_clocks_skip_is_explained():
+    with pytest.raises(Invalid, match="Europe/Berlin skip that time, so it counts as 03:30"):
+        window(start="2030-03-31T02:30", end="2030-03-31T03:15", **BERLIN)
+
+
 @pytest.mark.parametrize("first", ["2030-01-01T08:00", "2030-07-02T08:00"])
 def test_the_spans_after_any_moment_are_those_that_have_not_ended(first):
     weekly = window(start=first, duration="4h", **BERLIN)

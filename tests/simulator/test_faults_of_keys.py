@@ -1,4 +1,4 @@
-"""The fault search fails if the rule of one of a workload's keys is broken."""
+"""The fault search fails if the rule of one of a workload's or a queue's keys is broken."""
 
 import pytest
 
@@ -7,6 +7,8 @@ from rota.projections.cluster.dependencies import await_dependencies
 from rota.projections.cluster.namesakes import Namesakes
 from rota.projections.cluster.workloads import Workload
 from rota.services.policy import flavors, placement
+from rota.services.policy.preemption import guests, over_budget
+from rota.services.queues import upkeep
 from rota.services.scheduler import decide
 from rota.simulator.faults.generator import Generator
 from rota.simulator.faults.search import search
@@ -40,6 +42,11 @@ PLANTED = [
     ("waits", fold_workloads, "by_index", lambda *_: {}, MISLED),
     ("waits", fold_workloads, "await_dependencies", awaiting_the_first, MISLED),
     ("singleton", Namesakes, "just_before", lambda *_: None, "before what it must wait"),
+    ("budget", lines, "when_spent", lambda *_: "", "on a budget that is spent"),
+    ("budget", upkeep, "mark_budgets", lambda *_: None, "not what has been spent"),
+    ("budget", over_budget, "allows", lambda *_: True, "began within it"),
+    ("maxPriority", lines, "kept_out", never_for("Forbidden"), "above its cap"),
+    ("backfill", guests, "allows", lambda *_: True, "was none"),
 ]
 
 

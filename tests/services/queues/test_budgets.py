@@ -9,6 +9,7 @@ from rota.services.foresight.documents import Documents
 from rota.services.foresight.estimate import estimate
 from tests.services.queues.bench import BOB, Bench, queue, refusal
 
+HOUR_MS = 3_600_000
 TEN_A_DAY = {"cpu": "10h", "per": "day"}
 
 
@@ -41,6 +42,33 @@ def test_a_budget_is_marked_at_80_and_100_percent_and_at_its_renewal():
     sleep_until_woken(bench)
     assert marks(bench) == [(80, 8), (100, 10), (0, 0)]
     assert (bench.status("first"), bench.status("second")) == ("Running", "Running")
+
+
+def test_nobody_wakes_for_a_renewal_that_changes_nothing():
+    bench = Bench(queue("default", budget={"cpu": "10h", "per": "1s"}), n1={"cpu": 4})
+    bench.submit("w")
+    assert bench.decide("queues").decision.wake_at_ms == bench.now_ms + 1_000 + 8 * HOUR_MS
+
+
+def test_a_mark_that_falls_after_a_renewal_is_on_time():
+    bench = Bench(queue("default", budget=TEN_A_DAY), n1={"cpu": 4})
+    bench.wait("20h")
+    bench.submit("w")
+    sleep_until_woken(bench)
+    assert (marks(bench), format_instant(bench.now_ms)) == ([(80, 8)], "2030-01-02T08:00:00.000Z")
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"),
+    [({}, "pods that have no time limit"), ({"timeLimit": "400d"}, "should start in 400d")],
+)
+def test_an_estimate_does_not_follow_renewals_for_ever(limit, words):
+    monthly = {"cpu": "10h", "per": "month"}
+    bench = Bench(queue("team", budget=monthly), n1={"cpu": 1})
+    bench.submit("first", queue="team", **limit)
+    bench.submit("second")
+    second = bench.state.find("default/second")
+    assert words in estimate(bench.state, bench.now_ms, second, None, 10).message
 
 
 def test_a_budget_binds_its_whole_subtree():
