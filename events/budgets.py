@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from fractions import Fraction
 from functools import lru_cache
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
@@ -14,7 +14,7 @@ from .errors import Invalid
 from .models import Model
 from .quantities import WHOLE, base_units
 from .times import UNITS_MS
-from .values import Key, PositiveDuration, either
+from .values import Key, PositiveDuration, TimeZone, either
 
 _TIME_HELD = re.compile(r"(\d{1,12}(?:\.\d{1,3})?)([hms])", re.ASCII)
 _GIB = 2**30
@@ -28,16 +28,6 @@ def _check_time_held(text: str) -> str:
     return text
 
 
-def check_zone(name: str) -> str:
-    if name == "localtime":  # each service would go by its own machine's
-        raise Invalid("'localtime' differs between machines; name a zone, such as Europe/Berlin")
-    try:
-        ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise Invalid(f"{name[:60]!r} is not a time zone, such as UTC or Europe/Berlin") from None
-    return name
-
-
 class Budget(Model):
     resources: Annotated[
         dict[Key, Annotated[str, AfterValidator(_check_time_held)]],
@@ -47,7 +37,7 @@ class Budget(Model):
         Literal["day", "week", "month"] | PositiveDuration,
         either("'day', 'week', 'month' or a duration such as 12h"),
     ]
-    time_zone: Annotated[str, AfterValidator(check_zone)] = "UTC"
+    time_zone: TimeZone = "UTC"
     when_spent: Literal["wait", "borrow"] = "wait"
 
     @classmethod

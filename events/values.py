@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from typing import Annotated, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
     AfterValidator,
@@ -77,6 +78,16 @@ def either(forms: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
+def _check_zone(name: str) -> str:
+    if name == "localtime":  # each service would go by its own machine's
+        raise Invalid("'localtime' differs between machines; name a zone, such as Europe/Berlin")
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise Invalid(f"{name[:60]!r} is not a time zone, such as UTC or Europe/Berlin") from None
+    return name
+
+
 def _positive(duration_ms: int) -> int:
     if duration_ms <= 0:
         raise Invalid("must be longer than 0s")
@@ -117,6 +128,7 @@ Duration = Annotated[
     PlainValidator(parse_duration, json_schema_input_type=str),
     PlainSerializer(format_duration, return_type=str),
 ]
+TimeZone = Annotated[str, AfterValidator(_check_zone)]
 PositiveDuration = Annotated[Duration, AfterValidator(_positive)]
 Instant = Annotated[
     int,

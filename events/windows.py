@@ -9,12 +9,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, model_validator
 
-from .budgets import check_zone
 from .errors import Invalid
 from .models import Model
 from .selectors import SelectorText
 from .times import UNITS_MS
-from .values import FailFastList, Name, PositiveDuration, ShortText
+from .values import FailFastList, Name, PositiveDuration, ShortText, TimeZone
 
 WEEK_MS = 7 * UNITS_MS["d"]
 _YEARS = range(1971, 3000)
@@ -46,7 +45,7 @@ class Window(Model):
     start: LocalTime | None = None  # a delete gives only the name
     end: LocalTime | None = None
     duration_ms: PositiveDuration | None = None
-    time_zone: Annotated[str, AfterValidator(check_zone)] = "UTC"
+    time_zone: TimeZone = "UTC"
     repeat: Literal["weekly"] | None = None
     until: LocalTime | None = None
     nodes: Names | None = None

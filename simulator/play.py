@@ -10,7 +10,7 @@ from .invariants import Invariants
 from .scenario import Scenario, Step, errand_for
 from .stage import Stage
 from .stand_ins import Errand
-from .windows import dated
+from .window_times import dated
 
 
 class Failed(RotaError):

@@ -19,7 +19,7 @@ from .results import Results
 from .stage import Stage
 from .stand_ins import Behaviour, Errand
 from .virtual import START_MS
-from .windows import moved
+from .window_times import moved
 
 ROWS_PER_MESSAGE = 500
 _TIMES = {"halfLife", "reserveAfter", "minRuntime", "after", "gracePeriod", "per", "patience"}

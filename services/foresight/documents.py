@@ -10,8 +10,8 @@ from ...projections.cluster.figures import running_counts
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.status import Document
 from ...projections.cluster.tree import TreeQueue
-from ...projections.cluster.window_status import window_notice
 from ...projections.cluster.workloads import Array, EndedWorkload, Workload
+from .threats import notice_of
 from .why import Reasons, why_in_checks
 
 
@@ -41,8 +41,7 @@ class Documents:
         elif workload.in_checks:
             reason, message = why_in_checks(workload)
         document = status.workload_status(self._state, workload, reason, message)
-        if self._state.config.windows:
-            document["notice"] = window_notice(self._state, workload, self._now_ms)
+        document["notice"] = notice_of(self._state, workload, self._now_ms)
         return document
 
     @cached_property

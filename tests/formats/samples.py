@@ -43,8 +43,8 @@ def store(name, records, within=Path(__file__).parent):
 
 
 def _without_policy(document):
-    """Why a workload waits may be worded anew, so it is not stored."""
-    dropped = ("reason", "message") if document.get("phase") == "Pending" else ()
+    """Why a workload waits, and what it is warned of, may be worded anew, so neither is stored."""
+    dropped = ("notice", "reason", "message") if document.get("phase") == "Pending" else ("notice",)
     return {key: value for key, value in document.items() if key not in dropped}
 
 
