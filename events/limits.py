@@ -92,7 +92,7 @@ LOOKAHEAD_CUT_OFF_MS = 4_000  # of CPU, after which it ends even in the middle o
 LOOKAHEAD_WAIT_MS = 30_000  # for it to be done, its wait for a turn included
 LOOKAHEADS_AT_ONCE = 2
 SPANS_LISTED = 8  # of a window that repeats
-WINDOWS_AHEAD_MS = 366 * 86_400_000  # how far an explanation follows windows
+CALENDAR_AHEAD_MS = 366 * 86_400_000  # how far an explanation follows windows and renewals
 PREVIEWED = 250  # of each kind of thing that a dry run lists
 
 # Files

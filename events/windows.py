@@ -90,6 +90,9 @@ class Window(Model):
             if end_ms > after_ms:
                 yield Span(start_ms, end_ms)
 
+    def is_over(self, now_ms: int) -> bool:
+        return next(self.spans(now_ms), None) is None
+
     def _span(self, week: int) -> Span:
         assert self.start
         start_ms = _instant_ms(self.start, self.time_zone, week)

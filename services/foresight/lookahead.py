@@ -53,7 +53,7 @@ class Lookahead(Rehearsal):
         if not (config.has_budgets or any(each.repeat for each in config.windows.values())):
             return None
         known = (each.ends_ms or each.backoff_until_ms for each in self.state.workloads.values())
-        return max([self.now_ms, *filter(None, known)]) + limits.WINDOWS_AHEAD_MS
+        return max([self.now_ms, *filter(None, known)]) + limits.CALENDAR_AHEAD_MS
 
     def report(self, draft: Draft) -> None:
         if thread_time() >= self._give_up_s:

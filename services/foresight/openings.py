@@ -46,7 +46,7 @@ def _opening_ms(state: Cluster, ask: Ask, now_ms: int) -> int | None:
     time_ms = now_ms
     while barring := in_the_way(state, ask.workload, ask.line, time_ms):
         time_ms = min(closure.end_ms for closure in barring)
-        if time_ms > now_ms + limits.WINDOWS_AHEAD_MS:
+        if time_ms > now_ms + limits.CALENDAR_AHEAD_MS:
             return None
         if not never_fits(state, ask_of(state, ask.workload, ask.line, time_ms)):
             break

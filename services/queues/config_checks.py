@@ -8,16 +8,13 @@ from itertools import islice
 from typing import TypeVar
 
 from ...events import limits
-from ...events.budgets import Budget
 from ...events.errors import Refused
-from ...events.manifests import ROOT, AnyManifest, Figures, Queue
+from ...events.manifests import ROOT, Figures, Queue
 from ...events.models import suggestion
 from ...events.quantities import format_quantity
 from ...events.shares import Part, Share, part_of
-from ...events.times import format_duration
 from ...projections.cluster.config import Config
-from ...projections.cluster.guarantees import Guarantees, asked_quantities, users_of
-from ...projections.cluster.nodes import Node
+from ...projections.cluster.guarantees import asked_quantities, users_of
 from ...projections.cluster.tree import TreeQueue
 
 ANY = "*"  # stands for each flavor, or resource, that nobody names
@@ -182,81 +179,3 @@ def _check_quantities(
             f"the children of {parent.name} ask for {format_quantity(resource, int(total))}"
             f"{where}, and it has {own.text(resource)}: {figures}"
         )
-
-
-def warnings(config: Config, applied: Iterable[AnyManifest]) -> tuple[str, ...]:
-    return tuple(
-        f"{queue.name} is not preemptible and can borrow, so it may keep other queues from their "
-        "guarantees; give it a borrowingLimit of 0 or a max"
-        for manifest in applied
-        if isinstance(manifest, Queue) and not manifest.preemptible
-        if (queue := config.queues[manifest.name]).parent and _can_borrow(queue)
-    )[:NAMES_LISTED]
-
-
-def idle_budgets(
-    config: Config, nodes: Iterable[Node], applied: Iterable[AnyManifest]
-) -> tuple[str, ...]:
-    named = [
-        (manifest.name, resource)
-        for manifest in applied
-        if isinstance(manifest, Queue)
-        for budget in _budgets(manifest)
-        for resource in budget.resources
-    ]
-    offered = Guarantees(config, nodes).grand_totals if named else {}
-    return tuple(
-        f"{queue} has a budget of {resource}, which no node or external flavor offers"
-        f"{suggestion(resource, offered)}"
-        for queue, resource in [each for each in named if each[1] not in offered][:NAMES_LISTED]
-    )
-
-
-def idle_keys(config: Config, applied: Iterable[AnyManifest]) -> tuple[str, ...]:
-    """Keys that are taken, and that do nothing where they stand."""
-    said = []
-    for queue in (config.queues[each.name] for each in applied if isinstance(each, Queue)):
-        if queue.children and queue.manifest.strategy != "BestEffortFIFO":
-            said.append(f"the strategy of {queue.name} is not inherited; set it on its leaves")
-        if queue.is_leaf and not queue.checks:
-            said += [
-                f"{queue.name} has no check for a dispatcher to answer, so nothing will run what "
-                f"it admits to the remote flavor {flavor}"
-                for flavor in sorted(config.remote.intersection(queue.flavors or ()))
-            ]
-        said += [
-            f"{queue.name} has a budget per {format_duration(budget.per_ms)}, which is counted "
-            f"from 1970 in UTC and not in {budget.time_zone}; use day, week or month for that"
-            for budget in _budgets(queue.manifest)
-            if isinstance(budget.per_ms, int) and budget.time_zone != "UTC"
-        ]
-    return tuple(said[:NAMES_LISTED])
-
-
-def _budgets(queue: Queue) -> list[Budget]:
-    return [each for each in (queue.budget, queue.per_user and queue.per_user.budget) if each]
-
-
-def uncapped_priorities(config: Config, applied: Iterable[AnyManifest]) -> tuple[str, ...]:
-    names = {manifest.name for manifest in applied if isinstance(manifest, Queue)}
-    uncapped = [
-        leaf.name
-        for leaf in config.queues.values()
-        if leaf.is_leaf and leaf.max_priority is None
-        if leaf.rights.while_borrowing != "never" or leaf.rights.reclaim == "lower"
-        if any(queue.name in names for queue in leaf.path)
-    ]
-    warning = (
-        f"in {', '.join(uncapped[:NAMES_LISTED])}, a higher priority can evict other queues' work, "
-        "and any user may give one; set a maxPriority"
-    )
-    return (warning,) if uncapped else ()
-
-
-def _can_borrow(queue: TreeQueue) -> bool:
-    for flavor in queue.flavors or (ANY,):
-        figures = queue.figures(flavor)
-        barred = figures.borrowing_limit and not any(figures.borrowing_limit.values())
-        if not (barred or (figures.max and figures.max == figures.guarantee)):
-            return True
-    return False

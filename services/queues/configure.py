@@ -13,18 +13,10 @@ from ...events.windows import Window
 from ...projections.cluster.config import Config
 from ...projections.cluster.state import Cluster
 from .caller import Caller, Unchanged
-from .config_checks import (
-    Columns,
-    check_quota,
-    check_tree,
-    idle_budgets,
-    idle_keys,
-    quota_columns,
-    uncapped_priorities,
-    warnings,
-)
+from .config_checks import Columns, check_quota, check_tree, quota_columns
+from .config_warnings import warnings
 from .effort import Effort
-from .windows import check_windows, idle_windows
+from .windows import check_windows
 
 
 def _check_request(
@@ -90,13 +82,7 @@ def apply(
     config = state.config.applied(changed)
     check_quota(config, columns)
     check_windows(config, now_ms)
-    idle = (
-        *idle_budgets(config, state.nodes.values(), changed),
-        *idle_keys(config, changed),
-        *idle_windows(state, changed, now_ms),
-    )
-    said = (*warnings(config, changed), *idle, *uncapped_priorities(config, changed))
-    return ConfigApplied(manifests=changed, warnings=said)
+    return ConfigApplied(manifests=changed, warnings=warnings(state, config, changed, now_ms))
 
 
 def delete(

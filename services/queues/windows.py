@@ -1,19 +1,14 @@
 """What the queue manager does about windows: it checks each, and clears its nodes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ...events import limits
 from ...events.errors import Refused
 from ...events.facts import Fact
-from ...events.manifests import AnyManifest
 from ...events.models import suggestion
-from ...events.plurals import counted
-from ...events.windows import Window
-from ...projections.cluster.closures import closures, nodes_in
+from ...projections.cluster.closures import closures
 from ...projections.cluster.config import Config
-from ...projections.cluster.state import Cluster
 from ..policy.draft import Draft
-from .config_checks import NAMES_LISTED
 from .stops import by_workload, interrupt
 
 
@@ -49,30 +44,7 @@ def check_windows(config: Config, now_ms: int) -> None:
         if not window.start:
             raise Refused("BadConfig", f"the window {name} needs a start, and an end or a duration")
         for queue in window.queues or ():
-            if queue not in config.queues and not _is_over(window, now_ms):
+            if queue not in config.queues and not window.is_over(now_ms):
                 hint = suggestion(queue, config.queues)
                 message = f"the window {name} is for the queue {queue}, which would not exist{hint}"
                 raise Refused("BadConfig", message)
-
-
-def idle_windows(state: Cluster, applied: Iterable[AnyManifest], now_ms: int) -> list[str]:
-    """Warnings only: a node may yet join, and a config may be applied again years later."""
-    nodes, warnings = state.lost_nodes | state.nodes, []
-    for window in (manifest for manifest in applied if isinstance(manifest, Window)):
-        title = f"the window {window.name}"
-        if _is_over(window, now_ms):
-            warnings.append(f"{title} is over already; its times are in {window.time_zone}")
-        elif unknown := [name for name in window.nodes or () if name not in nodes]:
-            warnings.append(
-                f"{title} names {counted(len(unknown), 'node')} that the cluster does not have: "
-                f"{', '.join(unknown[:NAMES_LISTED])}{suggestion(unknown[0], nodes)}"
-            )
-        elif window.selector and not nodes_in(window, nodes.values()):
-            warnings.append(f"{title} selects {window.selector}, which no node matches")
-        if len(warnings) == NAMES_LISTED:
-            break
-    return warnings
-
-
-def _is_over(window: Window, now_ms: int) -> bool:
-    return next(window.spans(now_ms), None) is None

@@ -198,6 +198,12 @@ def test_a_budget_of_what_no_node_has_is_warned_of():
     )
 
 
+@pytest.mark.parametrize(("hours", "warned"), [("8h", False), ("8.1h", True)])
+def test_a_budget_that_cannot_be_spent_in_its_period_is_warned_of(hours, warned):
+    applied = Bench(n1={"gpu": 4}).apply(queue("default", budget={"gpu": hours, "per": "2h"}))
+    assert ["could not spend in that time" in each for each in applied.warnings] == [True] * warned
+
+
 def test_keys_that_do_nothing_where_they_stand_are_warned_of():
     budget = {"cpu": "1h", "per": "30d", "timeZone": "Europe/Berlin"}
     lab = queue("lab", strategy="SmallestFirst", perUser={"budget": budget})
