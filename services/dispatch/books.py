@@ -53,6 +53,7 @@ class Case:
     seen_s: dict[Place, float] = field(default_factory=dict)  # when each copy was first read
     refusals: dict[str, Refusal] = field(default_factory=dict)  # by worker
     obstacle: str | None = None  # to running it on any
+    told: str | None = None  # why it waits, as this dispatcher last said
     is_missing: bool = False  # the chosen copy's worker has no record of it
     tried_s: dict[Step, float] = field(default_factory=dict)
 
@@ -76,7 +77,8 @@ class Books:
             case = self._case(id)
             before = case.original
             if not (before and original and before.ticket == original.ticket):
-                case.refusals, case.obstacle, case.is_missing, before = {}, None, False, None
+                case.refusals, case.is_missing = {}, False
+                case.obstacle = case.told = before = None
             if not (before and original and before.stage == original.stage):
                 case.since_s = now_s
             case.original = original

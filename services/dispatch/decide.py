@@ -108,6 +108,23 @@ def _place(books: Books, case: Case, original: Original, now_s: float) -> Iterat
         willing = [] if copies else [willing[ticket.id % len(willing)]]
     offered = {copy.place.worker for copy in copies}
     yield from (Offer(name, ticket) for name in willing if name not in offered)
+    if now_s - case.since_s > timing.head_start_ms / 1000 + timing.beat_s:
+        reasons = {name: None if name in in_touch else "out of touch" for name in books.workers}
+        reasons |= {name: refusal.message for name, refusal in refusals.items()}
+        yield from _tell_why(case, original, copies, reasons)
+
+
+def _tell_why(
+    case: Case, original: Original, copies: list[Copy], reasons: dict[str, str | None]
+) -> Iterator[Step]:
+    """Once for each change, or two dispatchers that see it differently would fill the log."""
+    for copy in copies:
+        reasons[copy.place.worker] = reasons[copy.place.worker] or copy.reason
+        yield Seek(copy.place)  # a reason can change without a fact
+    message = "; ".join(f"{name}: {reason or 'offered'}" for name, reason in reasons.items())
+    if message != case.told:
+        case.told = message
+        yield Decline(original, "pending", message)
 
 
 def _live_copies(books: Books, case: Case, ticket: Ticket, now_s: float) -> list[Copy]:

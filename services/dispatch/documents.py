@@ -79,7 +79,7 @@ def read_copy(check: str, worker: str, status: Document) -> Copy | None:
             own = _own_check(check, status)
             if own and own["answer"] != "ready" and _has_passed_the_others(check, status):
                 return Copy(*who, "has room", status["allotment"]["number"])
-            return Copy(*who, "waiting")
+            return Copy(*who, "waiting", reason=status["reason"])
         case "Running":
             return Copy(*who, "admitted", time_limit=status["timeLimit"])
         case "Stopping":

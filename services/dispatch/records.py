@@ -54,3 +54,4 @@ class Copy:
     allotment: int = 0  # on its worker
     time_limit: str | None = None
     ending: Ending | None = None
+    reason: str | None = None  # for which it waits

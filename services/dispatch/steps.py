@@ -24,8 +24,10 @@ class Choose:
 
 @dataclass(frozen=True, slots=True)
 class Decline:
+    """Answer the hub's check in any other way. `pending` only tells the owner why it waits."""
+
     original: Original
-    answer: Literal["retry", "reject"]
+    answer: Literal["pending", "retry", "reject"]
     message: str
 
 
@@ -55,7 +57,7 @@ class Withdraw:
 
 @dataclass(frozen=True, slots=True)
 class Seek:
-    """Read a copy that is not among its worker's live ones."""
+    """Read a copy, though no fact about it has been heard."""
 
     place: Place
 

@@ -58,7 +58,7 @@ class Hub:
         match step, now.stage:
             case steps.Choose(), "unplaced":
                 self.live[id] = replace(now, stage="chosen", choice=step.choice)
-            case steps.Decline(), "unplaced":
+            case steps.Decline(answer="retry" | "reject"), "unplaced":
                 self.allot(id)
             case steps.Start(), "running" | "stopping":
                 self.live[id] = replace(now, has_started=True)
