@@ -59,7 +59,10 @@ def _pods(data: Data) -> str:
 
 
 def _places(data: Data) -> str:
-    nodes = Counter(pod["node"] or "an external flavor" for pod in data["pods"])
+    nodes = Counter(
+        pod["node"] or ("another cluster" if pod.get("remote") else "an external flavor")
+        for pod in data["pods"]
+    )
     return f"{_pods(data)} on {_some(nodes)}"
 
 

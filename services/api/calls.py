@@ -63,6 +63,8 @@ class Switchboard:
         """If a node does not answer, the others' pods get it before that is raised."""
         state = view.state
         found = Caller(who.namespace, who.principal).find(state, query.target)
+        for workload in state.members(found.id):
+            _check_is_local(workload)
         calls = [
             call
             for workload in state.members(found.id)
@@ -94,9 +96,8 @@ async def answer_pods(view: View, who: Who, query: PodsQuery) -> bytes:
         phase = workload.phase.lower()
         raise Refused("NotRunning", f"{workload.subject} does not run: it is {phase}")
     if not (pods := [pod for pod in workload.pods.values() if pod.run_by_agent]):
-        is_remote = any(pod.place.remote for pod in workload.pods.values())
-        who_runs = "another cluster: ask there" if is_remote else "its frontend, not by agents"
-        raise Refused("NotRunning", f"{workload.subject} is run by {who_runs}")
+        _check_is_local(workload)
+        raise Refused("NotRunning", f"{workload.subject} is run by its frontend, not by agents")
     ranks = Ranks(state, workload)
     document = {
         "id": workload.id,
@@ -107,6 +108,11 @@ async def answer_pods(view: View, who: Who, query: PodsQuery) -> bytes:
         "pods": sorted((_describe(state, ranks, pod) for pod in pods), key=lambda pod: pod["rank"]),
     }
     return PageWriter(state.position).fill([(0, document)])
+
+
+def _check_is_local(workload: Workload) -> None:
+    if workload.phase != "Pending" and any(pod.place.remote for pod in workload.pods.values()):
+        raise Refused("NotRunning", f"{workload.subject} runs on another cluster: ask there")
 
 
 def _describe(state: Cluster, ranks: Ranks, pod: Pod) -> Document:

@@ -1,5 +1,6 @@
 """The `workloads` query: live ones from the state and ended ones from the history, in one order."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from heapq import merge
 from itertools import islice
@@ -89,6 +90,7 @@ async def answer_workloads(
         documents = Documents(state, now_ms, who.scope(None))
         found = [(each.id, documents.workload(each)) for each in live]
     gone = None if ids is None else [id for id in candidates if id not in state.workloads]
+    strays = Counter(pod.workload_id for pod in state.agenda.strays.values())
 
     ended: list[EndedWorkload] = []
     wants_past = query.all or query.since_ms is not None or _OUTCOMES.intersection(query.phases)
@@ -100,7 +102,7 @@ async def answer_workloads(
     if query.rows:
         rows += await ended_rows(await view.database(), position, ended) if ended else []
         return page_of_rows(position, rows, enough - 1)
-    past = [(each.id, ended_status(each)) for each in ended]
+    past = [(each.id, ended_status(each) | {"podCount": strays[each.id]}) for each in ended]
     return PageWriter(position, enough - 1).fill(merge(found, past, key=itemgetter(0)))
 
 

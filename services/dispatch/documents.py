@@ -84,6 +84,8 @@ def read_copy(check: str, worker: str, status: Document) -> Copy | None:
             return Copy(*who, "admitted", time_limit=status["timeLimit"])
         case "Stopping":
             return Copy(*who, "stopping")
+    if status["podCount"]:  # it was withdrawn just as it was admitted, and they may have started
+        return Copy(*who, "stopping")
     return Copy(*who, "ended", ending=_ending(worker, status))
 
 

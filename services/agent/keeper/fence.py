@@ -36,10 +36,10 @@ class Fence:
             self._until_s = terms["until_s"]
         self._kept, self._pausing = set(terms["pods"]), set(terms["pausing"])
         self._limits_s, self.grace_ms = dict(terms["limits_s"]), terms["grace_ms"]
-        # An api that has just started knows of no lease, and what was granted still holds.
-        self._leased_s = {
-            id: max(until_s, self._leased_s.get(id, 0)) for id, until_s in terms.get("leased_s", ())
-        }
+        # A lease holds though api has forgotten it, as after a restart or its workload's end.
+        self._leased_s = {id: each for id, each in self._leased_s.items() if id in self._kept}
+        for id, until_s in terms.get("leased_s", ()):
+            self._leased_s[id] = max(until_s, self._leased_s.get(id, 0))
 
     def bars(self, id: int) -> bool:
         """Whether that pod must not run now."""

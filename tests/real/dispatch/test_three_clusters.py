@@ -7,7 +7,7 @@ import random
 import signal
 import subprocess
 from collections import Counter
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 
 import pytest
 
@@ -70,8 +70,7 @@ class Campus:
 
     def kill(self, cluster, process):
         """`rota up` starts it again."""
-        with suppress(KeyError, ProcessLookupError):
-            os.kill(self.ups[cluster].pids[process], signal.SIGKILL)
+        os.kill(self.ups[cluster].pids[process], signal.SIGKILL)
 
     async def copies(self, name, **filters):
         async with connect(self.ups[name].connection) as rota:

@@ -164,6 +164,8 @@ async def test_a_new_limit_a_requeue_and_a_cancel_reach_the_copy(campus, rota, t
     first = await number_in(tmp_path / "pid1")
     await rota.update("job", time_limit="2h")
     await seen(campus.workers["east"], "workloads", "job-campus-1-1", timeLimit="2h")
+    with pytest.raises(Refused, match="runs on another cluster"):
+        await rota.signal("job", "USR1")
     await rota.requeue("job")
     second = await number_in(tmp_path / "pid2")
     assert not is_alive(first)
@@ -191,6 +193,20 @@ async def test_what_no_cluster_can_take_is_rejected_with_the_reason(campus, rota
         outcome = await (await rota.submit(workload)).wait(timeout=60)
         assert (outcome.phase, outcome.reason) == ("Failed", "Rejected")
         assert reason in outcome.message
+
+
+async def test_its_owner_is_told_why_no_worker_has_room_and_an_arrays_cancel_withdraws_all(
+    campus, rota
+):
+    await campus.add("east")
+    campus.dispatch(lease="4s", headStart="0s")
+    keys = {"queue": "anywhere", "command": ["true"], "resources": {"cpu": 5}}
+    await rota.submit(name="wide", array={"indexes": "1-2"}, **keys)
+    async with asyncio.timeout(60):
+        while "(east: NeverFits)" not in (await rota.get("workloads", "wide.2"))[0]["message"]:
+            await asyncio.sleep(0.05)
+    await rota.cancel("wide")
+    assert await campus.is_idle()
 
 
 async def test_only_an_admin_may_do_a_dispatchers_part(cluster, rota):

@@ -2,7 +2,14 @@
 
 import pytest
 
+from rota.events.commits import decode_commit
+from rota.events.queries import Who, WorkloadsQuery
 from rota.projections.cluster.pausing import could_run_again
+from rota.services.api.exported import open_view, view_pages
+from rota.services.dispatch.documents import read_copy, write_copy
+from rota.services.dispatch.records import Ticket
+from rota.services.queues.inbox import Inbox
+from tests.formats.samples import log_of
 from tests.services.dispatch.campus import CHECK, HUB
 from tests.services.queues.bench import ADMIN, Bench, refusal
 
@@ -68,3 +75,23 @@ def test_a_node_that_is_cut_off_pauses_a_copy_though_its_worker_would_not_run_it
 def test_a_cluster_whose_nodes_run_on_when_cut_off_takes_no_copy():
     bench = Bench({"kind": "Settings", "whenCutOff": "runOn"})
     assert "whenCutOff: pause" in refusal(bench.ask("submit", "copy", ADMIN, origin=ORIGIN))
+
+
+async def test_a_copy_that_is_withdrawn_as_it_is_admitted_is_not_over_until_its_pods_are():
+    async def stage():
+        log = log_of(*((each.writer, each.facts) for each in map(decode_commit, bench.log)))
+        async with open_view(log) as view:
+            query = WorkloadsQuery.parse({"all": True})
+            (page,) = [page async for page in view_pages(view, query, Who("admin", "root"))]
+        return page["items"][0]["phase"], read_copy(CHECK, "east", page["items"][0]).stage
+
+    bench, workload = Bench(n1={"cpu": 1}), {"name": "a", "command": ["true"], "origin": ORIGIN}
+    copy = write_copy(CHECK, Ticket(7, 2, "then", "default/root"), "default", workload)
+    bench.send(ADMIN, [("workload.submit", copy)], settle=False)
+    cancel = bench.message(ADMIN, [("workload.cancel", {"name": copy["name"]})])
+    withdrawal = bench.decide("queues", Inbox([cancel]))
+    bench.run("scheduler")
+    bench.land(withdrawal)
+    assert await stage() == ("Cancelled", "stopping")
+    bench.ask("finish", copy["name"], "agent/n1", pods=[1])
+    assert await stage() == ("Cancelled", "ended")

@@ -82,7 +82,7 @@ async def test_it_starts_no_pod_on_a_lease_that_has_run_out(stand):
     assert (status.ran, status.cause) == (False, "node")
 
 
-async def test_a_pod_pauses_when_its_own_lease_runs_out_and_none_is_ever_shortened(stand):
+async def test_a_pod_pauses_when_its_own_lease_runs_out_and_none_is_shortened_or_lifted(stand):
     short, long = await sleeper(stand, 1), await sleeper(stand, 2)
 
     def lease(first_s, second_s):
@@ -91,6 +91,7 @@ async def test_a_pod_pauses_when_its_own_lease_runs_out_and_none_is_ever_shorten
 
     lease(0.2, 600)
     lease(0, 0)
+    stand.order(terms=terms(600, pods=[1, 2], pausing=[]))
     await until(lambda: is_stopped(short))
     assert not is_stopped(long)
     lease(600, 0)
