@@ -156,8 +156,7 @@ class Ledger:
         while above and amount:
             yield above, amount
             if above.kept:
-                load = self.load(above)
-                amount = max(load + amount, above.kept) - max(load, above.kept)
+                amount = _passed_up(self.load(above), amount, above.kept)
             above = above.parent
 
     def running(self, queue: TreeQueue) -> int:
@@ -198,13 +197,13 @@ class Ledger:
         self.touched.update(queue.path)
 
     def charge(self, account: Account, amount: int) -> None:
-        if account.is_shielded:
-            for above, rise in list(self.rises(account, amount)):
-                self._used_of_kept[above] -= rise
-            for above in account.path:
-                self._used_of_kept[above] += amount
-        used = self.used
+        used, rise = self.used, amount
         for above in account.path:
+            within_kept = amount - rise
+            if above.kept:
+                rise = _passed_up(self.load(above), rise, above.kept)
+            if within_kept:
+                self._used_of_kept[above] += within_kept
             used[above] += amount
 
     def occupy(self, place: Placement, times: int = 1) -> None:
@@ -234,6 +233,11 @@ class Ledger:
             counts.add(("users of", queue.name), (running > 0) - (running - change > 0))
             if tenant.capped_array_id:
                 counts.add(("in array", tenant.capped_array_id), change)
+
+
+def _passed_up(load: int, rise: int, kept: int) -> int:
+    """A queue weighs on its parent with its load, and at least with what it keeps."""
+    return max(load + rise, kept) - max(load, kept)
 
 
 def _counted_as(queue: TreeQueue) -> object:

@@ -1,7 +1,8 @@
 """A borrower keeps out of room that a waiting workload is entitled to reclaim."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import cached_property, partial
 
 from ...projections.cluster.cache import cached
 from ...projections.cluster.ledger import Ledger
@@ -25,6 +26,19 @@ class Entitlement:
     ask: Ask
     plan: Plan
     within_at: TreeQueue  # the lowest queue whose guarantee it rests on
+    victims: frozenset[int]  # the ids of the plan's pods
+
+
+class _Candidate:
+    """Work that may be within a guarantee. Whether it is entitled is judged on demand."""
+
+    def __init__(self, ask: Ask, judge: Callable[[Ask], Entitlement | None]) -> None:
+        self.workload, self.line, self.leaf = ask.workload, ask.line, ask.line.leaf
+        self._judge = partial(judge, ask)
+
+    @cached_property
+    def entitlement(self) -> Entitlement | None:
+        return self._judge()
 
 
 class Entitlements:
@@ -32,46 +46,63 @@ class Entitlements:
 
     def __init__(self, state: Cluster, now_ms: int, backfill: Backfill) -> None:
         self._state, self._now_ms, self._backfill = state, now_ms, backfill
-        self._waiting: dict[TreeQueue, dict[Key, Ask]] = {}
+        self._candidates: dict[TreeQueue, list[_Candidate]] = {}
+        self._reaching: dict[tuple[TreeQueue, int], list[_Candidate]] = {}
         self._found: dict[Key, Entitlement | None] = {}
+
+    def changed(self) -> None:
+        """Some may no longer wait."""
+        self._reaching.clear()
 
     def may_bind(self, ask: Ask, demand: Demand) -> bool:
         """Only a borrower is bound, and only while another leaf has work."""
         state = self._state
         return len(state.lines.heads) > 1 and borrows(state.ledger, ask, demand)
 
-    def against(self, ask: Ask, demand: Demand) -> tuple[Entitlement, ...]:
+    def against(self, ask: Ask, demand: Demand) -> list[Entitlement]:
         """Those of the workloads that would reclaim from this one."""
-        leaf, lines, ledger = ask.line.leaf, self._state.lines, promised(self._state).ledger
+        leaf, ledger = ask.line.leaf, promised(self._state).ledger
         # Nobody outside a queue whose guarantee it is within could evict it.
         within_at = None if ask.line.over_budget else _within_at(ledger, leaf, demand)
-        waiting = self._waiting_under(within_at or leaf.path[-1], ledger)
-        entitled = []
-        for key, (workload, line, _) in list(waiting.items()):
-            if line.leaf is not leaf and reclaim.reaches(line, ask.line.priority):
-                still_waits = line in lines.of(workload.id)
-                if still_waits and key not in self._found:
-                    self._found[key] = self._entitlement(waiting[key])
-                if not (still_waits and (found := self._found[key])):
-                    del waiting[key]
-                elif found.within_at not in leaf.path:
-                    entitled.append(found)
-        return tuple(entitled)
+        return [
+            found
+            for each in self._still_reaching(within_at or leaf.path[-1], ask.line.priority)
+            if each.leaf is not leaf and (found := each.entitlement)
+            if found.within_at not in leaf.path
+        ]
 
-    def _waiting_under(self, queue: TreeQueue, ledger: Ledger) -> dict[Key, Ask]:
+    def _still_reaching(self, queue: TreeQueue, priority: int) -> list[_Candidate]:
+        """Those below the queue that still wait, and may reclaim from work of this priority."""
+        if (queue, priority) not in self._reaching:
+            lines = self._state.lines
+            self._reaching[queue, priority] = [
+                each
+                for each in self._candidates_under(queue)
+                if each.line in lines.of(each.workload.id) and reclaim.reaches(each.line, priority)
+            ]
+        return self._reaching[queue, priority]
+
+    def _candidates_under(self, queue: TreeQueue) -> list[_Candidate]:
         """Those that may be within a guarantee somewhere below the queue, most urgent first."""
-        if queue not in self._waiting:
-            state = self._state
+        if queue not in self._candidates:
+            state, ledger = self._state, promised(self._state).ledger
             usage = Usage(ledger, state.past_usage, self._now_ms)
-            waiting = [
-                ((-ask.line.priority, ask.workload.id, ask.line.shape[0].pod_set), ask)
+            asks = [
+                ask
                 for leaf in owed_leaves(state, ledger)
                 if queue in leaf.path and leaf.rights.reclaim != "never"
                 for ask in claimants(state, usage, leaf)
                 if may_be_within(ledger, ask.terms, below=queue)
             ]
-            self._waiting[queue] = dict(sorted(waiting, key=itemgetter(0)))
-        return self._waiting[queue]
+            self._candidates[queue] = [
+                _Candidate(ask, self._judge_once) for ask in sorted(asks, key=_key)
+            ]
+        return self._candidates[queue]
+
+    def _judge_once(self, ask: Ask) -> Entitlement | None:
+        if (key := _key(ask)) not in self._found:
+            self._found[key] = self._entitlement(ask)
+        return self._found[key]
 
     def _entitlement(self, ask: Ask) -> Entitlement | None:
         forecast, leaf = promised(self._state), ask.line.leaf
@@ -81,17 +112,41 @@ class Entitlements:
         within_at = _within_at(forecast.ledger, leaf, demand_of(forecast.ledger, leaf, plan.places))
         # It may be within its guarantee in what it lacks, and in nothing else.
         if within_at or any(eviction.rule == "reclaim" for eviction in plan.evictions):
-            return Entitlement(ask, plan, within_at or leaf)
+            return Entitlement(ask, plan, within_at or leaf, frozenset(p.id for p in plan.pods))
         return None
 
 
+def after_reclaiming(forecast: Forecast, entitled: list[Entitlement]) -> Forecast:
+    """With their victims gone, and each of them in its room."""
+    return _reclaiming(forecast).by(set(entitled))
+
+
+class _Reclaiming:
+    """One borrower faces nearly the same entitled as the last, so only the difference is made."""
+
+    def __init__(self, before: Forecast) -> None:
+        self._before = self._after = before
+        self._entitled: set[Entitlement] = set()
+
+    def by(self, entitled: set[Entitlement]) -> Forecast:
+        if entitled != self._entitled:
+            after, pods = self._after.fork(), self._before.state.pods
+            gone = self._before.gone.union(*[each.victims for each in entitled])
+            after.restore([pods[id] for id in after.gone - gone])
+            after.remove([pods[id] for id in gone - after.gone])
+            for each in self._entitled ^ entitled:
+                after.admit(each.ask, each.plan.places, 1 if each in entitled else -1)
+            self._after, self._entitled = after, entitled
+        return self._after
+
+
 @cached
-def after_reclaiming(forecast: Forecast, entitled: tuple[Entitlement, ...]) -> Forecast:
-    after = forecast.fork()
-    for each in entitled:
-        after.remove(each.plan.pods)
-        after.admit(each.ask, each.plan.places)
-    return after
+def _reclaiming(forecast: Forecast) -> _Reclaiming:
+    return _Reclaiming(forecast)
+
+
+def _key(ask: Ask) -> Key:
+    return -ask.line.priority, ask.workload.id, ask.line.shape[0].pod_set
 
 
 def _within_at(ledger: Ledger, leaf: TreeQueue, demand: Demand) -> TreeQueue | None:

@@ -43,10 +43,10 @@ class Forecast:
             self.gone.remove(pod.id)
             self.ledger.add_pod(pod)
 
-    def admit(self, ask: Ask, places: Iterable[Placement]) -> None:
+    def admit(self, ask: Ask, places: Iterable[Placement], times: int = 1) -> None:
         self.answers.clear()
         for place in places:
-            self.ledger.add(ask.line.leaf, ask.workload.tenant, place)
+            self.ledger.add(ask.line.leaf, ask.workload.tenant, place, times)
 
     def meet(self, claim: Reservation) -> None:
         self.remove(victims_to_tell(self.state, claim))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...projections.cluster.cache import cached
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.state import Cluster
+from ...projections.cluster.tree import TreeQueue
 from ...projections.cluster.workloads import Reservation, Workload
 from .asks import Ask, Terms
 from .backfill import Backfill, without_hosts
@@ -29,12 +30,16 @@ class Behind(NamedTuple):
 
 
 class KeptRoom:
-    """Make one for each decision, and call `backfill.changed` after each fact that is tried."""
+    """Make one for each decision, and call `changed` after each fact that is tried."""
 
     def __init__(self, state: Cluster, now_ms: int) -> None:
         self._state, self._now_ms = state, now_ms
         self.backfill = Backfill(state, now_ms)
         self.entitlements = Entitlements(state, now_ms, self.backfill)
+
+    def changed(self, leaf: TreeQueue) -> None:
+        self.backfill.changed(leaf)
+        self.entitlements.changed()
 
     def room_for(self, ask: Ask, heeds_entitled: bool = True) -> Fit | Behind | None:
         """None if it does not fit even now."""
@@ -81,8 +86,8 @@ class KeptRoom:
             heeded += new
             yield from self.backfill.forecasts(binding)
         if heeds_entitled and self.entitlements.may_bind(ask, room.demand):
-            entitled = self.entitlements.against(ask, room.demand)
-            if new := [each.ask.workload for each in entitled if each.ask.workload not in heeded]:
+            entitled, known = self.entitlements.against(ask, room.demand), set(heeded)
+            if new := [each.ask.workload for each in entitled if each.ask.workload not in known]:
                 heeded += new
                 yield after_reclaiming(promised(self._state), entitled)
 

@@ -1,5 +1,6 @@
 """What each leaf would admit now, and which of those offers an admission spoils."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ...projections.cluster.lines import Head, Need, Shape
@@ -39,7 +40,7 @@ class Offers:
         self._too_big: set[tuple[TreeQueue, str | None, Shape]] = set()
         self._fresh: set[Offer] = set()  # made since the last admission
         self._heeding: set[TreeQueue] = set()  # leaves whose offers heed the entitled
-        self._behind: dict[int, set[TreeQueue]] = {}  # by the workload that room is kept for
+        self._behind = defaultdict[int, set[TreeQueue]](set)  # by whom the room is kept for
         self._largest: dict[tuple[str, str], int] = {}  # of any offer, by flavor and resource
         self._on_nodes: dict[object, tuple[Need, Option, int] | None] = {}
 
@@ -68,7 +69,7 @@ class Offers:
         self._has_room = self._supply.covers_any(self._state.lines.sizes)
         if not self._has_room:
             return
-        self._kept.backfill.changed(leaf)
+        self._kept.changed(leaf)
         self._fresh.clear()
         if len(self._state.lines.heads) > 1:
             self._forget_spoiled(offer)
@@ -113,7 +114,7 @@ class Offers:
                 if room is None and not (is_special or limit_reached(state.ledger, ask)):
                     self._too_big.add(kind)
             for other in room.workloads if room else ():
-                self._behind.setdefault(other.id, set()).add(leaf)
+                self._behind[other.id].add(leaf)
         return None
 
     def _offer(self, ask: Ask, room: Fit) -> Offer:
