@@ -152,7 +152,8 @@ class Guarantees:
                 if child in users
                 and (part := _part(config, child, flavor, resource, quantities[child]))
             }
-            exact |= _divide(guarantee, (figures.extra or {}).get(resource, 0), parts)
+            if parts:
+                exact |= _divide(guarantee, (figures.extra or {}).get(resource, 0), parts)
 
             ceilings = [] if own_max is None else [floor(own_max)]
             if parent is None:

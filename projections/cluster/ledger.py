@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from ...events.facts import Placement
+from .cache import Answers
 from .config import Config
 from .guarantees import Account, Guarantees
 from .nodes import Node, Rank, Room
@@ -64,6 +65,10 @@ class Ledger:
         self.touched: set[TreeQueue] = set()
         """Where the usage is no longer that which `subtrees` have answers for."""
         self.subtrees: dict[TreeQueue, Subtree] = {}
+        self.present = self
+        """The fold's ledger, of which this may be a fork."""
+        self.answers: Answers = {}
+        """Only in that one, and only about rooms: cached until one of them changes."""
         self._is_fork = True  # while the pods go in, so that the nodes are sorted only once
         for pod in pods:
             self.add_pod(pod)
@@ -78,7 +83,7 @@ class Ledger:
     def fork(self) -> "Ledger":
         """A ledger to try things in. It is good until the fold's own changes."""
         fork = Ledger.__new__(Ledger)
-        fork.config, fork.guarantees = self.config, self.guarantees
+        fork.config, fork.guarantees, fork.present = self.config, self.guarantees, self.present
         fork._rooms, fork._ranked, fork._is_fork = self._rooms, self._ranked, True
         fork.used, fork._used_of_kept = self.used.fork(), self._used_of_kept.fork()
         fork._counts, fork.changed = self._counts.fork(), self.changed.copy()
@@ -87,6 +92,7 @@ class Ledger:
 
     def set_node(self, name: str, node: Node | None, pods: Iterable[Pod]) -> None:
         """With the pods that are on it. Call `set_guarantees` after the last such change."""
+        self.answers.clear()
         before = self._rooms.pop(name, None)
         if before and before.node.state == "open":
             ranked = self._ranked[before.node.flavor]
@@ -214,6 +220,7 @@ class Ledger:
         if self._is_fork:
             self.changed[node.name] = after
             return
+        self.answers.clear()
         self._rooms[node.name] = after
         if node.state == "open":
             ranked = self._ranked[node.flavor]

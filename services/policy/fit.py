@@ -154,7 +154,7 @@ def _serves(ledger: Ledger, pod: Placement, need: Need, choices: Sequence[Option
 @cached
 def empty_cluster(guarantees: Guarantees) -> Ledger:
     """The same nodes, all open, with nothing running."""
-    nodes = [replace(node, state="open") for node in guarantees.nodes]
+    nodes = [n if n.state == "open" else replace(n, state="open") for n in guarantees.nodes]
     return Ledger(guarantees.config, nodes, (), guarantees)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 from ...events import limits
 from ...events.expressions import parse_expression
@@ -14,6 +15,14 @@ from ...projections.cluster.lines import Need
 from ...projections.cluster.nodes import WHOLE_NODE
 from ...projections.cluster.tree import TreeQueue
 from .quota import Demand
+
+
+class Site(NamedTuple):
+    """What an option asks of a node. Unlike the option, it is the same for every queue."""
+
+    flavor: str | None
+    labels: tuple[tuple[str, str], ...]  # which external flavors supply
+    size: tuple[tuple[str, int], ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,6 +38,11 @@ class Option:
     labels: dict[str, str] | None
     exclusive: bool = False
     node_size: tuple[tuple[str, int], ...] = ()  # just what the nodes of exclusive pods have
+
+    @property
+    def site(self) -> Site:
+        labels = tuple(self.labels.items()) if self.labels else ()
+        return Site(self.node_flavor, labels, self.node_size)
 
     def added_to(self, demand: Demand, pods: int) -> Demand:
         more = demand.copy()

@@ -69,9 +69,10 @@ class Pattern(NamedTuple):
         return self.stranding(rank), gpu, cpu, memory, name
 
 
-def nodes_in_order(ledger: Ledger, flavor: str, pattern: Pattern) -> Iterator[str]:
-    """The flavor's open nodes that may have room, by preference."""
-    present = _present(ledger.ranked(flavor), pattern)
+def nodes_in_order(
+    ledger: Ledger, flavor: str, pattern: Pattern, present: Iterator[Rank]
+) -> Iterator[str]:
+    """By preference: those that have room at `present`, and those that a fork gives room."""
     if not ledger.changed:
         return (rank[-1] for rank in present)
     changed = [
@@ -84,7 +85,8 @@ def nodes_in_order(ledger: Ledger, flavor: str, pattern: Pattern) -> Iterator[st
     return (rank[-1] for rank in both)
 
 
-def _present(ranked: list[Rank], pattern: Pattern) -> Iterator[Rank]:
+def by_preference(ranked: list[Rank], pattern: Pattern) -> Iterator[Rank]:
+    """Those that may have room."""
     if not pattern.spread:
         ranks = _fullest_first(ranked, pattern)
     elif pattern.gpu:

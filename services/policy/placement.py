@@ -2,33 +2,58 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from heapq import heappop, heappush
+from itertools import tee
+from typing import NamedTuple
 
 from ...events.expressions import FLAVOR_LABEL, parse_expression
 from ...events.facts import Placement
 from ...events.quantities import GPU
 from ...events.taints import untolerated
+from ...projections.cluster.cache import cached
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.lines import Need
-from ...projections.cluster.nodes import Node, Room
-from .flavors import Option
-from .packing import Pattern, Preference, nodes_in_order
+from ...projections.cluster.nodes import Node, Rank, Room
+from .flavors import Option, Site
+from .packing import Pattern, Preference, by_preference, nodes_in_order
+
+
+class Wish(NamedTuple):
+    """All that one pod asks of a node. Pods of many queues have the same."""
+
+    need: Need
+    site: Site
+    pattern: Pattern
+
+
+def wish_of(ledger: Ledger, need: Need, option: Option) -> Wish:
+    return Wish(need, option.site, Pattern.of(ledger, option.on_node, option.exclusive))
+
+
+def could_be_met(ledger: Ledger, wish: Wish) -> bool:
+    """At present. An external flavor needs no node."""
+    return wish.site.flavor is None or any(copy(_usable(ledger.present, wish)))
 
 
 def suits(node: Node, need: Need, option: Option) -> bool:
+    return _suits(node, need, option.site)
+
+
+def _suits(node: Node, need: Need, site: Site) -> bool:
     """A label that one of its external flavors has is not asked of the node as well."""
     for key, value in need.selector:
-        if node.labels.get(key) != value and key not in (option.labels or ()):
+        if node.labels.get(key) != value and key not in dict(site.labels):
             return False
     if node.name in need.barred or (node.taints and untolerated(node.taints, need.tolerations)):
         return False
-    if option.exclusive and any(node.capacity.get(r, 0) != has for r, has in option.node_size):
+    if site.size and any(node.capacity.get(resource, 0) != has for resource, has in site.size):
         return False
     if need.where:
-        labels = node.labels | {FLAVOR_LABEL: node.flavor} | (option.labels or {})
+        labels = node.labels | {FLAVOR_LABEL: node.flavor} | dict(site.labels)
         if not parse_expression(need.where).holds(labels):
             return False
-    return node.flavor == option.node_flavor and node.state == "open"
+    return node.flavor == site.flavor and node.state == "open"
 
 
 def place(
@@ -41,16 +66,16 @@ def place(
         choosy = need._replace(barred=need.barred | need.shunned, shunned=frozenset())
         if places := place(ledgers, choosy, option, count):
             return places
-    pattern = Pattern.of(ledgers[0], option.on_node, option.exclusive)
+    _, _, pattern = wish = wish_of(ledgers[0], need, option)
     if need.together:
-        rooms = list(_rooms(ledgers, need, option, pattern))
+        rooms = list(_rooms(ledgers, wish))
         for value in groups(ledgers[0], need, option):
             group = (room for room in rooms if room.node.labels.get(need.together) == value)
             if places := _fill(ledgers[0], group, need, option, pattern, count):
                 return places
         if need.together_required:
             return None
-    return _fill(ledgers[0], _rooms(ledgers, need, option, pattern), need, option, pattern, count)
+    return _fill(ledgers[0], _rooms(ledgers, wish), need, option, pattern, count)
 
 
 def groups(ledger: Ledger, need: Need, option: Option) -> list[str]:
@@ -69,17 +94,28 @@ def groups(ledger: Ledger, need: Need, option: Option) -> list[str]:
     return sorted(free, key=lambda v: (free[v][GPU], free[v]["cpu"], free[v]["memory"], v))
 
 
-def _rooms(
-    ledgers: Sequence[Ledger], need: Need, option: Option, pattern: Pattern
-) -> Iterator[Room]:
+def _rooms(ledgers: Sequence[Ledger], wish: Wish) -> Iterator[Room]:
+    first, (need, site, pattern) = ledgers[0], wish
     pinned = [value for key, value in need.selector if key == "node"]
-    for name in pinned or nodes_in_order(ledgers[0], option.node_flavor or "", pattern):
-        room = ledgers[0].room(name)
-        if room and suits(room.node, need, option):
+    for name in pinned or nodes_in_order(
+        first, site.flavor or "", pattern, copy(_usable(first.present, wish))
+    ):
+        room = first.room(name)
+        if room and _suits(room.node, need, site):
             for ledger in ledgers[1:]:
                 room = room.shared_with(ledger.room(name) or room)
             if not pattern.lacking(room):
                 yield room
+
+
+@cached
+def _usable(present: Ledger, wish: Wish) -> Iterator[Rank]:
+    """Read a copy. So idle nodes that do not suit are passed over once, not once for each queue."""
+    need, site, pattern = wish
+    ranks = by_preference(present.ranked(site.flavor or ""), pattern)
+    rooms = (present.present_room(name) for *_, name in ranks)
+    usable = (r.rank for r in rooms if _suits(r.node, need, site) and not pattern.lacking(r))
+    return tee(usable, 1)[0]
 
 
 def _fill(

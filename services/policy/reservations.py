@@ -203,7 +203,8 @@ def plan_reservation(
         if room := (before and fit_at(ledgers, terms, before.fact.pods)) or fit(ledgers, terms):
             return PlannedReservation(ask, room, moment, not is_within(ledger, leaf, room.demand))
         if beside:  # they may leave it no room at all, which is soon told
-            empty = Forecast(state, empty_cluster(ledger.guarantees).fork(), set(state.pods))
+            gone = {id for other in beside for id in other.ask.workload.guests}
+            empty = Forecast(state, empty_cluster(ledger.guarantees).fork(), gone)
             if not fit([with_reserved(empty, beside).ledger], terms.without_windows()):
                 return None
             beside = []

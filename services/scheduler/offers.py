@@ -18,6 +18,7 @@ from ..policy.placement import place
 from ..policy.quota import Supply
 from ..policy.strict_fifo import within_reach
 from ..policy.turns import Offer, Turns
+from .wanted_nodes import WantedNodes
 
 
 class Offers:
@@ -36,6 +37,8 @@ class Offers:
         self._turns = Turns(state, self._usage)
         self._leaves = len(state.lines.heads)
         self._supply, self._has_room = supply, True
+        self._nodes = WantedNodes(state, now_ms)
+        self._has_seen_a_node = False  # for some waiting work, since the last admission
         # Admissions only take room, so what is too big stays so.
         self._too_big: set[tuple[TreeQueue, str | None, Shape]] = set()
         self._fresh: set[Offer] = set()  # made since the last admission
@@ -71,6 +74,7 @@ class Offers:
             return
         self._kept.changed(leaf)
         self._fresh.clear()
+        self._has_seen_a_node = False
         if len(self._state.lines.heads) > 1:
             self._forget_spoiled(offer)
         for changed in (leaf, *self._behind.pop(offer.ask.workload.id, ())):
@@ -113,6 +117,8 @@ class Offers:
                 is_special = line.only_for or ask.terms.is_barred
                 if room is None and not (is_special or limit_reached(state.ledger, ask)):
                     self._too_big.add(kind)
+                if room is None and not self._has_seen_a_node:
+                    self._has_room = self._has_seen_a_node = self._nodes.any_left()
             for other in room.workloads if room else ():
                 self._behind[other.id].add(leaf)
         return None
