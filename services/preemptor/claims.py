@@ -1,6 +1,7 @@
 """New claims, in the order of turns. Room is reserved here; nobody is evicted yet."""
 
 from ...events.facts import Reserved, Victim
+from ...projections.cluster import cache
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.subtrees import Subtree, leaves_under
@@ -66,7 +67,9 @@ class _Search:
         draft = self._draft
         needed = len(draft.facts)
         turns = Turns(self._state, self._usage, among=leaves)
-        while first := turns.first():
+        # Often all waiting work only waits for the scheduler, and whose turn it is does not matter.
+        is_needed = not cache.is_on() or any(map(self._has_a_claimant, leaves))
+        while is_needed and (first := turns.first()):
             if isinstance(first, TreeQueue):
                 turns.tell(first, self._offer_of(first))
                 continue
@@ -81,6 +84,17 @@ class _Search:
         for time_ms in self._planner.retry_times_ms:
             draft.wake_at(time_ms)
         return needed
+
+    def _has_a_claimant(self, leaf: TreeQueue) -> bool:
+        return any(
+            self._has_a_case(ask) and self._planner.has_waited(ask) and not self._is_content(ask)
+            for ask in claimants(self._state, self._usage, leaf)
+        )
+
+    def _is_content(self, ask: Ask) -> bool:
+        """A workload preempts only if no flavor fits, unless `whenCanPreempt` is `stop`."""
+        fits = isinstance(beyond_claims(self._state, ask), Fit)
+        return fits and ask.line.leaf.manifest.when_can_preempt != "stop"
 
     def _offer_of(self, leaf: TreeQueue) -> Offer | None:
         for ask in claimants(self._state, self._usage, leaf, self._given_up):
@@ -101,14 +115,10 @@ class _Search:
         )
 
     def _plan(self, ask: Ask) -> Plan | None:
-        """A workload preempts only if no flavor fits, unless `whenCanPreempt` is `stop`."""
-        room = beyond_claims(self._state, ask)
-        if not isinstance(room, Fit):
-            plan = self._planner.plan(ask)
-        elif ask.line.leaf.manifest.when_can_preempt == "stop":
-            plan = self._planner.plan(ask, rather_than=room)
-        else:
+        if self._is_content(ask):
             return None
+        room = beyond_claims(self._state, ask)
+        plan = self._planner.plan(ask, rather_than=room if isinstance(room, Fit) else None)
         if plan is None:
             return None
         pods = plan.pods
