@@ -4,7 +4,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends openssl \
     && rm -rf /var/lib/apt/lists/*
 COPY . /usr/src/rota
-RUN pip install --no-cache-dir /usr/src/rota
+RUN pip install --no-cache-dir '/usr/src/rota[kube]'
 
 # A new volume takes its owner from the folder that it covers.
 RUN useradd --create-home rota \

@@ -57,18 +57,17 @@ class ControlPlane:
             f"--data-dir=etcd --listen-client-urls={client} --advertise-client-urls={client} "
             f"--listen-peer-urls={peer}",
         )
-        self.start_api_server()
-        self.await_api_server()
+        self._start_api_server()
         files = [f"--filename={DEPLOY}/{name}.yaml" for name in ("access", "guard", "suspend")]
         self.kubectl("apply", *files).check_returncode()
         made = self.kubectl("create", "token", "rota-kube", "--namespace=rota")
         self._write_kubeconfig(self.frontend, made.stdout.strip())
         if controllers:
-            self.start_controllers()
+            self._start_controllers()
         probe = ("create", "--dry-run=server", "--filename=-", "--output=jsonpath={.spec.suspend}")
         self._await("the policies", lambda: self.kubectl(*probe, input=_PROBE).stdout == "true")
 
-    def start_api_server(self) -> None:
+    def _start_api_server(self) -> None:
         self._spawn(
             "kube-apiserver",
             f"--etcd-servers=http://127.0.0.1:{self._etcd_port} --cert-dir=certs "
@@ -80,17 +79,22 @@ class ControlPlane:
             "--feature-gates=MutatingAdmissionPolicy=true "
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
         )
-
-    def await_api_server(self) -> None:
         self._await("the API server", lambda: self.kubectl("get", "--raw=/readyz").stdout == "ok")
 
-    def start_controllers(self) -> None:
+    def _start_controllers(self) -> None:
         self._spawn(
             "kube-controller-manager",
             f"--kubeconfig={self.admin.name} --leader-elect=false --secure-port=0 "
-            "--controllers=job,cronjob,ttl-after-finished,garbagecollector "
+            "--controllers=job,cronjob,ttl-after-finished,garbagecollector,replicaset "
             "--kube-api-qps=1000 --kube-api-burst=1000",
         )
+
+    def crash_api_server(self) -> None:
+        """The controllers start anew too: they would back off for minutes, each Job by itself."""
+        self.kill("kube-apiserver")
+        self.kill("kube-controller-manager")
+        self._start_api_server()
+        self._start_controllers()
 
     def kill(self, program: str) -> None:
         process = self.processes.pop(program)

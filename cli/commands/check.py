@@ -8,6 +8,7 @@ from ...client.checks import Allotment
 from ...client.client import connect
 from ...events.bus.settings import Connection
 from ...events.errors import Refused
+from ...events.models import suggestion
 from ...events.requests import CheckAnswer
 from ...projections.history.words import value_words
 from ..flags import reading
@@ -60,6 +61,10 @@ async def check(
 async def _list(connection: Connection, name: str, output: str) -> None:
     async with connect(connection) as rota:
         allotments = await rota.allotments(name)
+        config = [] if allotments else await rota.get("config")
+    listed = {check["name"] for each in config for check in each.get("checks", ())}
+    if not allotments and name not in listed:
+        raise Refused("NotFound", f"no queue has the check {name!r}{suggestion(name, listed)}")
     if output == "json":
         show_json([each.status for each in allotments])
     elif allotments:

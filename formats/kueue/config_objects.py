@@ -80,7 +80,18 @@ class Preemption(Part):
     borrow_within_cohort: BorrowWithinCohort = Field(default_factory=BorrowWithinCohort)
 
 
+class CheckRule(Part):
+    name: Name
+    on_flavors: list[Name] = Field(default=[])
+
+
+class CheckStrategy(Part):
+    admission_checks: list[CheckRule] = Field(default=[])
+
+
 class ClusterQueueSpec(QuotaSpec):
+    admission_checks: list[Name] = Field(default=[])  # v1beta1
+    admission_checks_strategy: CheckStrategy = Field(default_factory=CheckStrategy)
     cohort_name: NameOrEmpty = None
     cohort: NameOrEmpty = None  # v1beta1
     queueing_strategy: Literal["BestEffortFIFO", "StrictFIFO"] = "BestEffortFIFO"

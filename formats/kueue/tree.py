@@ -122,6 +122,7 @@ class Tree:
             "state": _STATES[spec.stop_policy],
             "reserveAfter": "never",
             "preemption": _preemption(spec.preemption),
+            "checks": _checks(found) or None,
         }
         path = ("spec", "namespaceSelector")
         if spec.namespace_selector is None:
@@ -155,6 +156,20 @@ def _implied_cohort(name: str, child: Member) -> Found[Cohort]:
     """In Kueue, to name a cohort is to make it."""
     data = {"apiVersion": child.body.api_version, "kind": "Cohort", "metadata": {"name": name}}
     return Found(Cohort.parse(data), child.document, child.notes)
+
+
+def _checks(found: Found[ClusterQueue]) -> list[dict[str, Any]]:
+    spec = found.body.spec
+    rules = {name: list[str]() for name in spec.admission_checks}
+    rules |= {
+        each.name: each.on_flavors for each in spec.admission_checks_strategy.admission_checks
+    }
+    checks: list[dict[str, Any]] = []
+    for name, flavors in rules.items():
+        name = name.replace(".", "-")  # it is one token of a NATS subject
+        found.note((), f"its workloads wait until something answers `rota check {name}`")
+        checks.append({"name": name} | ({"flavors": flavors} if flavors else {}))
+    return checks
 
 
 def _preemption(preemption: Preemption) -> dict[str, Any]:

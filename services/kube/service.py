@@ -49,7 +49,7 @@ class Pair:
     last_step: Step | None = None
     pause_s: float = 0
     again_s: float = 0  # when that step may be taken again
-    timer: asyncio.TimerHandle | None = None
+    timer: asyncio.Task[None] | None = None
 
 
 async def run(api: Api, rota: Client, ready_timeout_ms: int, backoff_ms: int) -> None:
@@ -206,10 +206,12 @@ class Frontend:
         if pair.timer:
             pair.timer.cancel()
         if isinstance(step, OncePodsAreGone):  # someone waits for this quota
-            pair.timer = asyncio.get_running_loop().call_later(
-                pair.pause_s + 0.01, self._wake, subject
-            )
+            pair.timer = self._tasks.create_task(self._wake_after(pair.pause_s + 0.01, subject))
         return True
+
+    async def _wake_after(self, pause_s: float, subject: str) -> None:
+        await asyncio.sleep(pause_s)
+        self._wake(subject)
 
     async def _take(self, step: Step, held: Queueable | None, workload: Workload | None) -> None:
         match step:

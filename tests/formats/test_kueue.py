@@ -190,9 +190,23 @@ def test_kubectls_list_gives_what_was_applied(convert):
     )
 
 
+def test_admission_checks_become_checks(convert):
+    rules = [{"name": "budget.example.org"}, {"name": "nodes", "onFlavors": ["f"]}]
+    manifests, notes = convert(
+        queue("old", admissionChecks=["nodes"]),
+        queue("new", admissionChecksStrategy={"admissionChecks": rules}),
+    )
+    assert manifests["old"]["checks"] == [{"name": "nodes"}]
+    assert manifests["new"]["checks"] == [
+        {"name": "budget-example-org"},
+        {"name": "nodes", "flavors": ["f"]},
+    ]
+    assert notes[0].endswith("old: its workloads wait until something answers `rota check nodes`")
+
+
 def test_whatever_is_not_carried_over_is_listed(convert):
     manifests, notes = convert(
-        queue("a", admissionChecks=["ready"], resourceGroups=cpus(1, borowingLimit=1)),
+        queue("a", admissionScope={"mode": "x"}, resourceGroups=cpus(1, borowingLimit=1)),
         kueue("AdmissionCheck", "ready"),
         kueue("LocalQueue", "main", clusterQueue="old"),
         kueue("LocalQueue", "main", clusterQueue="a"),
@@ -200,7 +214,7 @@ def test_whatever_is_not_carried_over_is_listed(convert):
     )
     assert manifests["main"]["queue"] == "a"
     assert notes == [
-        "f:1: ClusterQueue a: spec.admissionChecks: not carried over",
+        "f:1: ClusterQueue a: spec.admissionScope: not carried over",
         "f:1: ClusterQueue a: spec.resourceGroups[0].flavors[0].resources[0].borowingLimit: "
         "not carried over; did you mean 'borrowingLimit'?",
         "f:3: LocalQueue main: not carried over, since f:4 replaces it",

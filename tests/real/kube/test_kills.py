@@ -61,12 +61,7 @@ async def kill_in_turn(plane, frontend, ran):
             frontend.kill()
             frontend.start()
         else:
-            plane.kill(victim)
-            plane.start_api_server()
-            await asyncio.to_thread(plane.await_api_server)
-            # It would take minutes to find its way back, with a backoff for each Job.
-            plane.kill("kube-controller-manager")
-            plane.start_controllers()
+            await asyncio.to_thread(plane.crash_api_server)
 
 
 @pytest.mark.timeout(1_800)

@@ -75,9 +75,9 @@ async def test_a_watch_that_has_expired_is_followed_by_a_list_in_pages(user, mon
     names = {f"new-{number}" for number in range(5)}
     for name in names:
         await user.create(name)
-    mirror._version = "1"
+    await asyncio.to_thread(user.plane.crash_api_server)  # it forgets the changes so far
     with pytest.raises(Rejected, match="too old"):
-        await anext(user.api.watch(Job.path(user.namespace), "1"))
+        await anext(user.api.watch(Job.path(user.namespace), mirror._version))
 
     async def has_caught_up():
         return present == names

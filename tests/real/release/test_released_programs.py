@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.frontends import CLOUD, cloud_queue
 from tests.real.release.versions import formats_in, gated, versions
 from tests.up import PATIENCE_S, eventually
 
@@ -32,6 +33,21 @@ def test_a_program_written_for_the_released_client_works(released, tmp_path):
     assert released.start_program("frontend.py").wait(PATIENCE_S) == 0
     released("audit", "export", "log.jsonl")
     assert formats_in(tmp_path / "log.jsonl") == {"1"}
+
+
+def test_a_released_frontend_sees_an_admission_only_once_the_checks_are_ready(up, tmp_path):
+    up.start("--no-agent")
+    released, today = versions(up.home)
+    queue = cloud_queue("large") | {"checks": ["approval"]}
+    (tmp_path / "queues.json").write_text(json.dumps([CLOUD, queue]))
+    today("apply", "-f", "queues.json")
+    frontend = released.start_program("checked.py")
+    for answer in (["retry", "--after", "0s"], ["ready"]):
+        eventually(lambda: today.json("check", "approval"), "an allotment")
+        (waiting,) = released.json("get", "workloads")
+        assert (waiting["phase"], waiting["reason"]) == ("Pending", "Checks")
+        today("check", "approval", "train", *answer)
+    assert frontend.wait(PATIENCE_S) == 0
 
 
 def test_the_released_commands_run_change_and_look_at_work(released, tmp_path):
