@@ -1,5 +1,6 @@
 """Node affinity as a `where`, and Kubernetes' taints and tolerations as rota's."""
 
+from collections.abc import Callable
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,6 +12,7 @@ from ...events.values import Key, Text
 from .objects import Part
 
 Effect = Literal["NoSchedule", "NoExecute", "PreferNoSchedule"]
+Renaming = Callable[[str], str]  # of a label
 _NAMES_OF_A_NODE = ("kubernetes.io/hostname", "metadata.name")
 
 
@@ -62,8 +64,8 @@ class NodeRequirement(Part):
             raise Invalid(f"{self.operator} needs one whole number as its values")
         return self
 
-    def text(self) -> str:
-        key = node_label(self.key)
+    def text(self, label: Renaming) -> str:
+        key = label(self.key)
         if self.operator in ("In", "NotIn"):
             return among(key, self.values, negated=self.operator == "NotIn")
         if self.operator in ("Gt", "Lt"):
@@ -75,8 +77,9 @@ class NodeTerm(Part):
     match_expressions: list[NodeRequirement] = Field(default=[])
     match_fields: list[NodeRequirement] = Field(default=[])
 
-    def text(self) -> str:
-        return joined("and", (each.text() for each in self.match_expressions + self.match_fields))
+    def text(self, label: Renaming) -> str:
+        requirements = self.match_expressions + self.match_fields
+        return joined("and", (each.text(label) for each in requirements))
 
 
 class NodeTerms(Part):
@@ -90,7 +93,7 @@ class NodeAffinity(Part):
 class Affinity(Part):
     node_affinity: NodeAffinity = Field(default_factory=NodeAffinity)
 
-    def where(self) -> str:
+    def where(self, label: Renaming) -> str:
         required = self.node_affinity.required_during_scheduling_ignored_during_execution
         terms = required.node_selector_terms if required else []
-        return joined("or", (term.text() for term in terms))
+        return joined("or", (term.text(label) for term in terms))

@@ -8,7 +8,7 @@ from pydantic import Field
 from ...events.models import Path
 from ...events.quantities import format_amounts
 from ...events.values import Labels, Resources, Text
-from .affinity import Affinity, Toleration, node_label, tolerations_of
+from .affinity import Affinity, Renaming, Toleration, node_label, tolerations_of
 from .objects import KUEUE, Bookkeeping, Found, Metadata, Object, Part
 
 
@@ -69,12 +69,12 @@ def pod_set(found: Found[Object], path: Path, template: Template) -> dict[str, A
     return data | _process(found, (*path, "spec", "containers"), spec)
 
 
-def constraints(spec: PodSpec) -> dict[str, Any]:
+def constraints(spec: PodSpec, label: Renaming = node_label) -> dict[str, Any]:
     """The keys of a pod set that say where it may run."""
     data: dict[str, Any] = {}
     if spec.node_selector:
-        data["nodeSelector"] = {node_label(key): value for key, value in spec.node_selector.items()}
-    if where := spec.affinity.where():
+        data["nodeSelector"] = {label(key): value for key, value in spec.node_selector.items()}
+    if where := spec.affinity.where(label):
         data["where"] = where
     if tolerations := tolerations_of(spec.tolerations):
         data["tolerations"] = tolerations
@@ -95,8 +95,10 @@ def request(spec: PodSpec) -> dict[str, int]:
         if container.restart_policy == "Always":
             sidecars += container.request
     running = sum((container.request for container in spec.containers), sidecars)
-    stated = spec.resources.limits | spec.resources.requests
-    return Counter(dict(running | starting) | stated) + Counter(spec.overhead)
+    # A limit of the whole pod stands in only for what no container asks, and for huge pages.
+    limits, requests = spec.resources.limits, spec.resources.requests
+    pages = {name: limits[name] for name in limits if name.startswith("hugepages-")}
+    return Counter(limits | dict(running | starting) | pages | requests) + Counter(spec.overhead)
 
 
 def _process(found: Found[Object], path: Path, spec: PodSpec) -> dict[str, Any]:

@@ -100,11 +100,13 @@ class Api:
         query["resourceVersion"] = version
         with self._as_an_outage():
             async with await self._open("GET", path, query, _WATCH_S + _PATIENCE_S) as response:
-                async for line in response.content:
-                    event = json.loads(line)
-                    if event["type"] == "ERROR":
-                        raise Rejected(event["object"])
-                    yield event
+                rest = b""  # aiohttp's own lines have a limit, which one large Job would pass
+                async for piece in response.content.iter_any():
+                    *lines, rest = (rest + piece).split(b"\n")
+                    for event in map(json.loads, lines):
+                        if event["type"] == "ERROR":
+                            raise Rejected(event["object"])
+                        yield event
 
     async def patch(self, path: str, body: Json) -> None:
         await self._call("PATCH", path, {}, body, "application/merge-patch+json")

@@ -9,7 +9,7 @@ from itertools import islice
 
 from ...events import limits
 from ...events.errors import Invalid
-from ...events.expressions import joined
+from ...events.expressions import FLAVOR_LABEL, joined
 from ...events.quantities import format_amounts
 from ...events.times import format_instant
 from ...formats.kueue.jobs import FEWEST_PODS, PRIORITY_LABEL, QUEUE_LABEL, TIME_LIMIT_LABEL
@@ -19,7 +19,7 @@ from . import marks
 from .objects import Job, Json, Queueable
 
 _HONOURED = (QUEUE_LABEL, PRIORITY_LABEL, TIME_LIMIT_LABEL, FEWEST_PODS)
-_OFF_AGENTS = "!node"  # each agent's node has that label, and no external flavor
+_OFF_AGENTS = f"!{FLAVOR_LABEL}"  # each agent's node has that label, and no external flavor
 
 
 @dataclass(slots=True)
@@ -39,7 +39,8 @@ def workload_for(held: Queueable, defaults: Defaults, cluster: str) -> Json:
         raise Invalid(f"its label {QUEUE_LABEL} is empty")
     spec = held.template["spec"]
     pod = PodSpec.parse(_as_made(held, defaults) if isinstance(held, Job) else spec)
-    pods = {"resources": format_amounts(request(pod)), "count": held.size, **constraints(pod)}
+    pods: Json = {"resources": format_amounts(request(pod)), "count": held.size}
+    pods |= constraints(pod, label=str)  # its flavors have Kubernetes' own labels
     pods["where"] = joined("and", [pods.get("where", ""), _OFF_AGENTS])
     if isinstance(held, Job) and (fewest := _positive(held.annotations, FEWEST_PODS)):
         pods["minCount"] = min(fewest, held.size)

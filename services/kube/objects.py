@@ -30,6 +30,12 @@ class Added(Model):
     parallelism: tuple[int, int] | None = None  # as it was, and as it was admitted
 
 
+def _workload_name(named: Json) -> str:
+    """With a part of its uid, so that a namesake, of any kind or time, has another."""
+    stem = named["name"][: limits.NAME_LENGTH - _UID_CHARACTERS - 1]
+    return f"{stem}-{named['uid'][:_UID_CHARACTERS]}"
+
+
 class Queueable(ABC):
     kind: ClassVar[str]
     api_version: ClassVar[str]
@@ -54,13 +60,16 @@ class Queueable(ABC):
 
     @property
     def workload_name(self) -> str:
-        """With a part of its uid, so that a namesake, of any kind or time, has another."""
-        stem = self.name[: limits.NAME_LENGTH - _UID_CHARACTERS - 1]
-        return f"{stem}-{self.uid[:_UID_CHARACTERS]}"
+        return _workload_name(self.metadata)
 
     @property
     def subject(self) -> str:
         return f"{self.namespace}/{self.workload_name}"
+
+    @property
+    def owners_subjects(self) -> list[str]:
+        owners = self.metadata.get("ownerReferences", ())
+        return [f"{self.namespace}/{_workload_name(owner)}" for owner in owners]
 
     @property
     def is_labelled(self) -> bool:
@@ -148,12 +157,18 @@ class Job(Queueable):
         return parallelism and max(1, min(parallelism, self.spec.get("completions", parallelism)))
 
     @property
+    def _done(self) -> int:
+        """Its completions that have succeeded, or have failed for good: `1,3-5` is four."""
+        spans = (text.split("-") for text in self.status.get("failedIndexes", "").split(","))
+        failed = sum(int(span[-1]) - int(span[0]) + 1 for span in spans if span[0])
+        return failed + int(self.status.get("succeeded", 0))
+
+    @property
     def need(self) -> int:
-        succeeded: int = self.status.get("succeeded", 0)
         if "completions" in self.spec:
-            left: int = self.spec["completions"] - succeeded
+            left: int = self.spec["completions"] - self._done
         else:  # the pods share a queue of work, and none is started once one has found it empty
-            left = 0 if succeeded else self.size
+            left = 0 if self._done else self.size
         return min(self.size, max(1, left))  # even with none left, it must be resumed to end
 
     @property
@@ -163,8 +178,9 @@ class Job(Queueable):
     @property
     def is_ready(self) -> bool:
         uncounted = self.status.get("uncountedTerminatedPods", {}).get("succeeded", ())
-        done = self.status.get("succeeded", 0) + len(uncounted)
-        return bool(self.status.get("ready", 0) + done >= self.size)
+        ready: int = self.status.get("ready", 0)
+        are_all_ready = ready >= max(self.need, self.status.get("active", 0))
+        return are_all_ready or ready + self._done + len(uncounted) >= self.size
 
     @property
     def ending(self) -> Ending | None:

@@ -16,7 +16,7 @@ from .api import Api
 from .asks import Defaults
 from .events import Events
 from .mirror import Mirror
-from .objects import KINDS, Json, Queueable
+from .objects import KINDS, Json, Pod, Queueable
 from .outages import complain, persist
 from .rules import Setting, next_step
 from .steps import Notice, OncePodsAreGone, Patch, Request, Shrink, Step, Submit
@@ -96,6 +96,9 @@ class Frontend:
 
     def _on_object(self, kind: type[Queueable], body: Json, is_watched: bool) -> None:
         held = kind(body)
+        is_free = isinstance(held, Pod) and held.may_run and held.subject not in self._pairs
+        if is_free and any(owner in self._pairs for owner in held.owners_subjects):
+            return  # it has the label from its template, and runs on its Job's quota
         pair = self._pairs.setdefault(held.subject, Pair())
         pair.held, pair.is_watched, pair.is_deleted = held, is_watched, False
         self._wake(held.subject)

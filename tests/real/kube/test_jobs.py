@@ -6,6 +6,7 @@ from rota.services.kube.api import Rejected
 from tests.real.kube.user import QUEUE, job, pod_spec, queue, until
 
 URGENT = {"kind": "PriorityClass", "name": "urgent", "value": 10}
+HOST = "kubernetes.io/hostname"
 AS_URGENT = {"kueue.x-k8s.io/priority-class": "urgent"}
 
 
@@ -85,6 +86,18 @@ async def test_an_indexed_job_gives_back_quota_as_its_last_pods_end(kube):
     await kube.workload("sweep", phase="Succeeded", attempt=1)
 
 
+async def test_an_index_that_has_failed_for_good_holds_no_quota_and_is_not_waited_for(kube):
+    indexed = {"completionMode": "Indexed", "backoffLimitPerIndex": 0}
+    await kube.create("sweep", parallelism=3, completions=3, **indexed)
+    *crashed, last = await kube.pods("sweep", 3)
+    await kube.set_phase(crashed, "Failed")
+    await kube.run([last])
+    assert (await kube.workload("sweep", podCount=1))["attempt"] == 1
+    await until(lambda: kube.rota.history(types=["started"]))
+    await kube.set_phase([last], "Succeeded")
+    assert "FailedIndexes" in (await kube.workload("sweep", phase="Failed"))["message"]
+
+
 async def test_a_job_that_is_partly_done_waits_for_what_is_left(kube):
     await kube.create("most", parallelism=9, completions=3)
     await kube.workload("most", podCount=3)
@@ -158,6 +171,53 @@ async def test_requests_count_as_in_the_pods_that_kubernetes_makes(kube):
     }
 
 
+async def test_a_limit_of_the_whole_pod_counts_only_where_no_container_asks(kube):
+    amounts = {"cpu": 4, "memory": "9Gi"}
+    await kube.rota.apply([queue("main", 4, flavors=[{"name": "spot", "guarantee": amounts}])])
+    await kube.create("whole", cpu=1, pod={"resources": {"limits": {"cpu": 8, "memory": "1Gi"}}})
+    (made,) = await kube.pods("whole", 1)
+    assert (await kube.workload("whole"))["resources"] == made["spec"]["resources"]["requests"]
+
+
+async def test_a_flavor_may_be_one_host(kube):
+    flavors = [
+        {
+            "kind": "Flavor",
+            "name": host,
+            "placement": "external",
+            "labels": {HOST: host, "node": "a"},
+        }
+        for host in ("n1", "n2")
+    ]
+    quotas = [{"name": each["name"], "guarantee": {"cpu": 1}} for each in flavors]
+    await kube.rota.apply([*flavors, queue("hosts", 0, flavors=quotas)])
+    await kube.create("pinned", "hosts", pod={"nodeSelector": {HOST: "n2"}})
+    await kube.workload("pinned", flavors={"main": {"cpu": "n2"}})
+
+
+async def test_a_job_as_large_as_kubernetes_allows_and_with_the_label_on_its_pods_too(kube):
+    spec = pod_spec()
+    spec["containers"][0]["args"] = ["<" * 1_000_000]  # six bytes each, on a watch
+    await kube.create("large", template={"metadata": {"labels": {QUEUE: "main"}}, "spec": spec})
+    await kube.pods("large", 1)
+    await kube.settle()
+    assert "NotQueued" not in await kube.kubectl("get", "events")
+
+
+async def test_a_job_waits_for_its_queues_checks(kube):
+    await kube.rota.apply([queue("main", cpu=4, checks=["approval"])])
+    await kube.create("train")
+    assert "approval" in await kube.event("train", "Checks")
+    await kube.pods("train", 0)
+    await kube.rota.answer(*await kube.rota.allotments("approval"), "ready")
+    await kube.pods("train", 1)
+
+    await kube.create("greedy")
+    (allotment,) = await until(lambda: kube.rota.allotments("approval"))
+    await kube.rota.answer(allotment, "reject", message="too long")
+    assert "too long" in await kube.event("greedy", "Ended")
+
+
 async def test_any_name_will_do_and_a_namesake_is_another_workload(kube):
     made_up = job("x")
     made_up["metadata"] = {"generateName": "run-", "labels": {QUEUE: "main"}}
@@ -190,6 +250,10 @@ async def test_a_cron_jobs_children_are_queued(kube):
 async def test_kubernetes_own_limits_fail_the_workload(kube):
     await kube.create("twice", backoffLimit=0)
     await kube.create("late", activeDeadlineSeconds=1)
+    rule = {"action": "FailJob", "onPodConditions": [{"type": "Ready", "status": "False"}]}
+    await kube.create("strict", podFailurePolicy={"rules": [rule]})
+    await kube.set_phase(await kube.pods("strict", 1), "Failed")
+    assert "PodFailurePolicy" in (await kube.workload("strict", phase="Failed"))["message"]
     await kube.set_phase(await kube.pods("twice", 1), "Failed")
     assert "BackoffLimitExceeded" in (await kube.workload("twice", phase="Failed"))["message"]
     assert "DeadlineExceeded" in (await kube.workload("late", phase="Failed"))["message"]
