@@ -20,11 +20,14 @@ spec:
           image: rota # built from the Dockerfile, and pushed to a registry of yours
           command: [rota, kube]
           env:
-            - name: ROTA_CREDENTIALS
-              valueFrom:
-                secretKeyRef: {name: rota-kube, key: credentials}
+            - {name: ROTA_CREDENTIALS, value: /secret/credentials}
+          volumeMounts:
+            - {name: secret, mountPath: /secret, readOnly: true}
           resources:
             requests: {cpu: 200m, memory: 256Mi}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+      volumes:
+        - name: secret
+          secret: {secretName: rota-kube}

@@ -1,5 +1,5 @@
 # Makes a labelled Job begin suspended, and a labelled Pod gated, so that manifests need not say so.
-# Kubernetes 1.34 and 1.35 must have this API turned on. From 1.36 it is on, as v1.
+# Kubernetes 1.34 and 1.35 must have this API turned on: see docs/kubernetes.md.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata: {name: rota-jobs}

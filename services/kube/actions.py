@@ -55,6 +55,8 @@ class Actions:
         except Rejected as refusal:
             if refusal.reason in _OVERTAKEN:
                 return
+            if refusal.reason == "Forbidden":
+                await self.api.require_ready()
             self._tell(held, Notice("Refused", refusal.message, is_warning=True))
             if not step.if_refused:
                 raise

@@ -85,6 +85,10 @@ class Api:
         found: Json = json.loads(await self._call("GET", path, query))
         return found
 
+    async def require_ready(self) -> None:
+        """A server that is starting forbids everything, until it has read its roles."""
+        await self._call("GET", "/readyz", {})
+
     async def list_all(self, path: str, **query: object) -> tuple[list[Json], str]:
         """The objects as of one version, and that version."""
         items: list[Json] = []
