@@ -37,11 +37,12 @@ async def eventually(look):
             await asyncio.sleep(0.02)
 
 
-async def join_node(rota, name, **resources):
+async def join_node(rota, name, flavor="default", **resources):
     """A node with no agent: its pods are admitted, and nothing runs."""
 
     async def joined():
-        await publish_heartbeat(rota.bus, name, Heartbeat.parse({"resources": resources}))
+        beat = Heartbeat.parse({"flavor": flavor, "resources": resources})
+        await publish_heartbeat(rota.bus, name, beat)
         return await rota.get("nodes", name)
 
     await eventually(joined)

@@ -9,13 +9,13 @@ from ...events.facts import Preempted
 from ...events.plurals import counted
 from ...events.queries import Document
 from ...events.times import format_instant
+from ...projections.cluster.figures import borrowed
 from ...projections.cluster.lifecycle import comes_back
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.status import ended_status
 from ...projections.cluster.workloads import Array, EndedWorkload, Workload
 from ..policy.asks import asks_of
 from ..policy.fit import never_fits
-from ..policy.guarantees import is_within
 from ..policy.quota import demand_of
 from .advice import advise
 from .documents import Documents
@@ -164,11 +164,15 @@ def _summary(state: Cluster, now_ms: int, workload: Workload, status: Document) 
 
 
 def _standing(state: Cluster, workload: Workload, name: str) -> str:
-    leaf = state.config.home(name)
-    used = demand_of(state.ledger, leaf, (pod.place for pod in workload.pods.values()))
-    if is_within(state.ledger, leaf, dict.fromkeys(used, 0)):
-        return f"{leaf.name} is within its guarantee"
-    return f"{leaf.name} is borrowing"
+    """In the flavors and resources that this workload uses, as `rota get queues` counts them."""
+    ledger, leaf = state.ledger, state.config.home(name)
+    used = demand_of(ledger, leaf, (pod.place for pod in workload.pods.values()))
+    over = [account for account in used if borrowed(ledger, account)]
+    if not (counted_in := over or [account for account in used if account.measured]):
+        return f"The guarantee of {leaf.name} counts nothing that it uses"
+    flavors = " and ".join(sorted({account.flavor for account in counted_in}))
+    where = f" in {flavors}" if len(ledger.guarantees.flavors(leaf)) > 1 else ""
+    return f"{leaf.name} is {'borrowing' if over else 'within its guarantee'}{where}"
 
 
 def _obstacles(state: Cluster, now_ms: int, workload: Workload, namespace: str | None) -> Document:

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from ....events.errors import Refused
 from ....events.queries import Who
 from ....events.subjects import AUDITOR
+from ...queues.caller import Caller
 from .tickets import Ticket, Tickets
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -17,6 +18,10 @@ _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 class Viewer(NamedTuple):
     who: Who
     ticket: Ticket | None = None  # the cluster's token is nobody's, and reads no output
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(self.who.namespace, self.who.principal)
 
     def require_ticket(self) -> Ticket:
         if not self.ticket:

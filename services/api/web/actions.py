@@ -9,8 +9,7 @@ from ....client.client import Client, connect
 from ....client.nodes import set_node_state
 from ....events.errors import Refused, TimedOut, Unreachable
 from ....events.queries import Document, Query, Who
-from ....events.values import Count, Name, Reference, ShortText
-from ...queues.caller import Caller
+from ....events.values import CheckName, Count, Name, Reference, ShortText
 from ..view import View
 from .access import Viewer
 
@@ -29,6 +28,26 @@ class WorkloadAction(Query):
         return changed
 
 
+class CheckAction(Query):
+    what = "check"
+    check: CheckName
+    answer: Literal["ready", "retry", "reject"]
+    name: Reference
+    id: Count
+    allotment: Count  # so that a late click does not answer for the next one
+    message: ShortText | None = None
+
+    async def perform(self, rota: Client) -> bool:
+        return await rota.check(
+            self.check,
+            self.name,
+            self.answer,
+            message=self.message,
+            id=self.id,
+            allotment=self.allotment,
+        )
+
+
 class NodeAction(Query):
     what = "node"
     name: Name
@@ -41,7 +60,9 @@ class NodeAction(Query):
         return True
 
 
-async def act(viewer: Viewer, view: View, who: Who, action: WorkloadAction | NodeAction) -> bytes:
+async def act(
+    viewer: Viewer, view: View, who: Who, action: WorkloadAction | CheckAction | NodeAction
+) -> bytes:
     try:
         async with connect(viewer.require_ticket().holder) as rota:
             return to_json({"changed": await action.perform(rota)})
@@ -49,13 +70,9 @@ async def act(viewer: Viewer, view: View, who: Who, action: WorkloadAction | Nod
         raise Refused("Unavailable", str(error)) from None
 
 
-def drains_nodes(viewer: Viewer) -> bool:
-    return bool(viewer.ticket) and Caller(viewer.who.namespace, viewer.who.principal).is_admin
-
-
 def verbs_for(viewer: Viewer, status: Document, held: set[bool]) -> list[str]:
     """Those worth offering. `held` has the `held` of the workload, or of an array's members."""
-    caller = Caller(viewer.who.namespace, viewer.who.principal)
+    caller = viewer.caller
     try:
         viewer.require_ticket()
         caller.check_owns(caller.acts_in(status["namespace"]), status["owner"])

@@ -23,7 +23,10 @@ from .access import Viewer
 from .actions import verbs_for
 
 _NUMBERED = re.compile(r"(\d{1,15})(_\d{1,9})?", re.ASCII)
-_SHOWN_APART = ("name", "namespace", "phase", "reason", "message", "notice", "resources", "used")
+_SHOWN_APART = (
+    *("name", "namespace", "phase", "reason", "message", "notice"),
+    *("allotment", "resources", "used"),
+)
 
 
 class DetailQuery(Query):

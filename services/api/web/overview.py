@@ -4,13 +4,16 @@ from collections import Counter
 
 from pydantic_core import to_json
 
-from ....events.queries import At, Query, Who
+from ....events.manifests import Check
+from ....events.queries import At, Document, Query, Who
 from ....projections.cluster.budget_status import budget_status
 from ....projections.cluster.closures import closures
 from ....projections.cluster.figures import queue_figures
 from ....projections.cluster.state import Cluster
+from ....projections.cluster.tree import TreeQueue
 from ....projections.cluster.window_status import node_status_at
 from ..view import View
+from .workloads import awaited_checks
 
 
 class OverviewQuery(Query):
@@ -21,6 +24,7 @@ class OverviewQuery(Query):
 async def answer_overview(view: View, who: Who, query: OverviewQuery) -> bytes:
     [(first_ms,)] = await (await view.database()).select("SELECT min(time_ms) FROM commits")
     state, time_ms = await view.moment(query.at)
+    in_checks, awaiting = state.agenda.in_checks.values(), _awaiting_checks(state)
     queues = [
         {
             "name": queue.name,
@@ -30,6 +34,9 @@ async def answer_overview(view: View, who: Who, query: OverviewQuery) -> bytes:
             "pending": pending,
             "running": running,
             "shares": [share._asdict() for share in shares],
+            "checks": [
+                _check(check, awaiting[queue, check.name]) for check in queue.manifest.checks or ()
+            ],
             "budgets": budget_status(state, queue, time_ms, who.scope(None)),
         }
         for queue, pending, running, shares in queue_figures(state)
@@ -43,9 +50,30 @@ async def answer_overview(view: View, who: Who, query: OverviewQuery) -> bytes:
             "queues": queues,
             "nodes": _node_states(state, time_ms),
             "withdrawnGpus": sum(len(node.report.failed_gpus) for node in state.nodes.values()),
-            "pods": len(state.pods),
+            "pods": len(state.pods) - sum(len(each.pods) for each in in_checks),
+            "inChecks": len(in_checks),
         }
     )
+
+
+def _awaiting_checks(state: Cluster) -> Counter[tuple[TreeQueue, str]]:
+    """How many workloads in each queue's subtree wait for each check."""
+    return Counter(
+        (queue, check)
+        for workload in state.agenda.in_checks.values()
+        for check in awaited_checks(workload)
+        for queue in state.config.home(workload.leaf or "").path
+    )
+
+
+def _check(check: Check, waiting: int) -> Document:
+    return {
+        "name": check.name,
+        "timeoutMs": check.timeout_ms,
+        "whenSilent": check.when_silent,
+        "flavors": check.flavors or [],
+        "waiting": waiting,
+    }
 
 
 def _node_states(state: Cluster, now_ms: int) -> Counter[str]:

@@ -38,11 +38,17 @@ def _running(state: Cluster, who: Who, node: str) -> Iterator[Document]:
     for id, pods in by_workload.items():
         first, ends_ms = pods[0], [end_ms_of(state, pod) or 0 for pod in pods]
         yield _bar(state, who, id, first.subject, [pod.place for pod in pods]) | {
-            "kind": "stopping" if all(pod.stop for pod in pods) else "running",
+            "kind": _kind(pods),
             "queue": first.queue,
             "fromMs": min(pod.admitted_ms for pod in pods),
             "toMs": max(ends_ms) if all(ends_ms) else None,
         }
+
+
+def _kind(pods: list[Pod]) -> str:
+    if pods[0].allotted:
+        return "allotted"
+    return "stopping" if all(pod.stop for pod in pods) else "running"
 
 
 def _reserved(state: Cluster, who: Who, now_ms: int) -> dict[str, list[Document]]:

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from ....events.facts import Outcome
 from ....events.queries import At, Phase, Query, Who
-from ....events.values import Count, Name, Principal, ShortText
+from ....events.values import CheckName, Count, Name, Principal, ShortText
 from ....projections.cluster.state import Cluster
 from ....projections.cluster.status import leaf_name
 from ....projections.cluster.workloads import EndedWorkload, Workload
@@ -33,6 +33,7 @@ class WorkloadSearch(Query):
     phases: list[Phase]
     queue: Name | None = None
     node: Name | None = None
+    check: CheckName | None = None
     user: Principal | None = None
     before: Count | None = None
 
@@ -63,7 +64,7 @@ async def search_workloads(view: View, who: Who, query: WorkloadSearch) -> bytes
         await asyncio.sleep(0)
 
     ended: list[EndedWorkload] = []
-    if fields["phase"] and not query.node:
+    if fields["phase"] and not (query.node or query.check):
         among = range(live[-1].id if len(live) > _ROWS else 0, before)
         database = await view.database()
         ended = await search_ended(database, among, position, _ROWS + 1, words, namespace, fields)
@@ -74,6 +75,11 @@ async def search_workloads(view: View, who: Who, query: WorkloadSearch) -> bytes
     documents = Documents(state, now_ms, namespace)
     items = [documents.workload(each) for each in found[:_ROWS]]
     return to_json({"items": items, "next": items[-1]["id"] if len(found) > _ROWS else None})
+
+
+def awaited_checks(workload: Workload) -> list[str]:
+    allotment = workload.open_allotment
+    return [check.name for check in allotment.awaited] if allotment else []
 
 
 def _candidates(state: Cluster, query: WorkloadSearch) -> Iterator[int]:
@@ -93,6 +99,8 @@ def _passes(
 ) -> bool:
     spec = workload.spec
     if namespace not in (None, workload.namespace) or query.user not in (None, spec.owner):
+        return False
+    if query.check and query.check not in awaited_checks(workload):
         return False
     if words:
         text = f"{workload.subject} {spec.owner}"

@@ -86,8 +86,9 @@ def _queues():
     yield queue("vision", 25, reserveAfter="0s", perUser=allowance)
     yield queue("speech", 15, budget={"gpu": "2000h", **month})
     yield {"kind": "Queue", "name": "guests"}
+    checks = {"physics": [{"name": "approval", "timeout": "2h"}, {"name": "data", "timeout": "1h"}]}
     for group in GROUPS:
-        yield queue(group, 10)
+        yield queue(group, 10, checks=checks.get(group))
         for number in range(1, 9 if group in GROUPS[:3] else 7):
             if number < 8:
                 yield queue(f"{group}-{number}", 14, parent=group)
@@ -113,12 +114,12 @@ async def _fill(campus):
 
         await eventually(all_have_joined)
         assert len(await rota.get("queues")) == 50
-    await run(
+    await run(  # However these are packed, only the last fills a node.
         None,
         job("galaxies", "astro-1", "5h", 12, cpu=12, memory="24Gi"),
         job("folding", "bio-2", "3h", 8, cpu=8, memory="48Gi"),
         job("ocean", "climate-3", None, 3, cpu=10, memory="16Gi"),
-        job("primes", "math-1", "2h", 2, cpu=6, memory="4Gi"),
+        job("primes", "math-1", "2h", 2, cpu=7, memory="4Gi"),
         job("visitor", "guests", "1h", cpu=3, memory="2Gi"),
         job("filler", "chem-1", "4h", cpu=16) | {"nodeSelector": {"node": "cpu177"}},
     )

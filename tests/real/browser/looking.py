@@ -1,5 +1,6 @@
 """Ways to look at the page as its user does."""
 
+import re
 from pathlib import Path
 
 from playwright.async_api import expect
@@ -8,6 +9,7 @@ PATIENCE_MS = 60_000
 PHONE = {"width": 375, "height": 740}
 SCREENSHOTS = Path(__file__).parents[3] / "build/screenshots"
 
+_SLIPS = re.compile(r"\d\dT\d\d:\S+|undefined|null|NaN|\[object")
 _FOCUS_IS_SEEN = """() => {
   const focused = document.activeElement;
   const { left, top, width, height } = focused.getClientRects()[0];
@@ -23,6 +25,14 @@ def row(page, name):
 
 def names(page):
     return page.locator("main tbody th a")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def steps(page):
+    return page.get_by_label("History").get_by_role("listitem")
 
 
 async def go_to(page, tab):
@@ -47,9 +57,10 @@ async def expect_focus_in_sight(page):
 
 
 async def look(page, name):
-    """Nothing may run off the side of the page."""
+    """Nothing may run off the side of the page, be a time in UTC, or be a value that is missing."""
     await expect(page.get_by_text("Loading…")).to_have_count(0)
     await expect(page.locator("[aria-busy=true]")).to_have_count(0)
     width = page.viewport_size["width"]
     await page.screenshot(path=SCREENSHOTS / f"{name}-{width}.png", animations="disabled")
     assert await page.evaluate("document.documentElement.scrollWidth") <= width
+    assert not _SLIPS.findall(await page.locator("body").inner_text())

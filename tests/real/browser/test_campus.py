@@ -4,13 +4,25 @@ import asyncio
 import os
 import re
 import signal
+import time
 from contextlib import contextmanager
 
 import pytest
 from playwright.async_api import expect
 
+from tests.frontends import eventually
 from tests.real.browser.campus import open_campus
-from tests.real.browser.looking import PHONE, expect_focus_in_sight, go_to, look, names, row, tab_to
+from tests.real.browser.looking import (
+    PHONE,
+    button,
+    expect_focus_in_sight,
+    go_to,
+    look,
+    names,
+    row,
+    steps,
+    tab_to,
+)
 from tests.services.api.web.conftest import Port
 
 ON_A_DESK = {"queue": "vision", "flavors": ["desk"], "resources": {"cpu": 1, "memory": "1Gi"}}
@@ -41,10 +53,6 @@ async def other_site():
         yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
 async def press(page, target, key="Tab"):
     await tab_to(page, target, key)
     await page.keyboard.press("Enter")
@@ -66,6 +74,7 @@ async def test_a_user_finds_a_job_sees_why_it_waits_follows_it_and_cancels_it_by
     await expect(page.get_by_role("link", name="detr")).to_have_count(0)
     await expect(page.get_by_label("Budgets").first).to_contain_text("vision/alice in vision")
     assert "token" not in page.url
+    await expect(page.get_by_label("Period").locator(":checked")).to_have_text("Whole log")
     await look(page, "my-jobs")
 
     await press(page, page.get_by_role("link", name=name))
@@ -112,6 +121,7 @@ async def test_a_user_sees_the_whole_cluster_but_only_their_namespaces_names(cam
     await expect(page.get_by_role("link", name=re.compile("resnet.*running"))).to_have_count(2)
     await expect(page.get_by_text("A job in speech")).to_have_count(3)
     await expect(page.locator(".node .window")).to_have_text(["firmware · for maintenance"] * 2)
+    await expect(page.get_by_role("group", name="gpu8")).to_contain_text("1 GPU withdrawn")
     await look(page, "timeline")
 
     await go_to(page, "Nodes")
@@ -132,7 +142,7 @@ async def test_an_admin_sees_who_is_over(campus, page, size):
     await page.get_by_label("Resource", exact=True).get_by_text("CPU").click()
     await page.get_by_role("link", name="Borrowing CPU").click()
     await expect(queues.first).to_have_text("astro-1")
-    await expect(row(page, "guests").locator("[data-title=Borrowed]")).to_have_text("3")
+    await expect(row(page, "guests").locator("[data-title=Borrowed]")).to_have_text("3 of default")
     over = await row(page, "bio-2").locator("i.borrowed").bounding_box()
     assert over["width"] > 10
     await row(page, "guests").scroll_into_view_if_needed()
@@ -176,6 +186,62 @@ async def test_an_admin_finds_nodes_and_drains_one(campus, page, size):
     await expect(page.get_by_text("No node matches.")).to_be_visible()
 
 
+async def test_a_job_waits_for_checks_and_an_admin_answers_them(campus, page, size):
+    name, answers = f"lattice-{size}", page.get_by_role("table", name="Answers")
+    async with campus.connect("bob") as rota, campus.connect() as admin:
+        job = await rota.submit(
+            ON_A_DESK, name=name, queue="physics-1", time_limit="2h", command=["true"]
+        )
+        await eventually(lambda: admin.check("data", f"vision/{name}", "ready", message="staged"))
+    await page.goto(f"{await campus.link('bob')}&workload={job.id}")
+    await expect(page.get_by_label("Explanation")).to_contain_text("waits for the check approval")
+    await expect(answers.locator("tbody tr")).to_contain_text(
+        [re.compile(r"approvalpendinguntil \d"), re.compile("datareadystagedby ")]
+    )
+    await expect(answers.get_by_role("button")).to_have_count(0)
+
+    await page.goto(await campus.link())
+    await expect(page.get_by_role("link", name="for checks")).to_contain_text("1 for checks")
+    await go_to(page, "Timeline")
+    await page.get_by_role("searchbox").fill("desk")
+    await expect(page.locator(".node .allotted")).to_contain_text([name])
+    await go_to(page, "Queues")
+    checks = page.get_by_role("table", name="Checks")
+    await expect(checks.locator("tbody tr")).to_have_text(
+        ["approvalphysicsallretry after 2h1", "dataphysicsallretry after 1h0"]
+    )
+    await checks.scroll_into_view_if_needed()
+    await look(page, "queue-checks")
+    await checks.get_by_role("link").click()
+    await expect(names(page)).to_have_text([f"vision/{name}"])
+    await names(page).click()
+    await expect(button(page, "Ready approval")).to_be_visible()
+    await look(page, "checks")
+    await press(page, button(page, "Ready approval"))
+    await page.get_by_label("Message for its owner").fill("go on")
+    await look(page, "answering")
+    await page.keyboard.press("Enter")
+    await expect(steps(page).filter(has_text="approval says ready")).to_contain_text("go on")
+    await expect(page.locator("#detail .heading .badge")).to_have_text("Succeeded")
+
+
+async def test_a_user_requeues_a_job_that_is_held_and_it_waits(campus, page):
+    phase = page.locator("#detail .heading .badge")
+    async with campus.connect("bob") as rota:
+        job = await rota.submit(ON_A_DESK, name="again", command=["sleep", "999"])
+        await page.goto(f"{await campus.link('bob')}&workload={job.id}")
+        await expect(phase).to_have_text("Running")
+        await button(page, "Hold").click()
+        await expect(page.get_by_text("what runs goes on")).to_be_visible()
+        await expect(button(page, "Release")).to_be_visible()
+        await button(page, "Requeue").click()
+        await button(page, "Requeue the job").click()
+        await expect(page.get_by_label("Explanation")).to_contain_text("held until someone")
+        await button(page, "Release").click()
+        await expect(page.get_by_label("Pod", exact=True)).to_contain_text("attempt 2")
+        await job.cancel()
+
+
 @contextmanager
 def frozen(pid):
     os.kill(pid, signal.SIGSTOP)
@@ -185,17 +251,39 @@ def frozen(pid):
         os.kill(pid, signal.SIGCONT)
 
 
-@pytest.mark.parametrize("service", ["api", "nats"])
-async def test_the_page_says_when_it_is_stale_and_then_follows_again(campus, page, service):
+@contextmanager
+def api_frozen(up):
+    """For so long that NATS gives up on it, and on its place in the log."""
+    thaws_s = time.monotonic() + 45
+    with frozen(up.pids["api"]):
+        yield
+        time.sleep(max(0, thaws_s - time.monotonic()))
+
+
+def nats_frozen(up):
+    return frozen(up.pids["nats"])
+
+
+@contextmanager
+def nats_stopped(up):
+    with frozen(up.process.pid):  # or it would start another at once
+        os.kill(up.pids["nats"], signal.SIGTERM)
+        yield
+
+
+@pytest.mark.parametrize("fault", [api_frozen, nats_frozen, nats_stopped])
+async def test_the_page_says_when_it_is_stale_and_then_follows_again(campus, page, fault):
+    name = fault.__name__.replace("_", "-")
     await page.goto(await campus.link("carol"))
     await expect(page.get_by_role("status")).to_have_text("Live")
-    with frozen(campus.up.pids[service]):
-        await expect(page.get_by_role("status")).to_have_text("Stale")
-        await expect(page.get_by_text("this may be out of date")).to_be_visible()
-        await look(page, f"stale-{service}")
     async with campus.connect("carol") as rota:
-        await rota.submit(name=f"after-{service}", queue="speech", held=True)
-    await expect(names(page).first).to_have_text(f"after-{service}")
+        with fault(campus.up):
+            await expect(page.get_by_role("status")).to_have_text("Stale")
+            await expect(page.get_by_text("this may be out of date")).to_be_visible()
+            await expect(names(page).last).to_have_text("whisper")
+            await look(page, name)
+        await rota.submit(name=name, queue="speech", held=True)
+    await expect(names(page).first).to_have_text(name)
     await expect(page.get_by_role("status")).to_have_text("Live")
 
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 from playwright.async_api import expect
 
-from tests.frontends import command_line
-from tests.real.browser.looking import go_to, names, row, tab_to
+from tests.frontends import command_line, eventually, join_node
+from tests.real.browser.looking import go_to, look, names, row, steps, tab_to
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;</b>"
 
@@ -20,10 +20,6 @@ def address(rota, connection):
 @pytest.fixture
 def visit(page, address, token):
     return lambda place="": page.goto(f"{address}?token={token}#{place}")
-
-
-def steps(page):
-    return page.get_by_label("History").get_by_role("listitem")
 
 
 async def test_it_follows_the_cluster_and_goes_back_in_time(rota, page, visit):
@@ -118,7 +114,9 @@ async def test_a_wrong_token_is_named_a_whole_link_works_and_an_old_one_does_no_
     await expect(field).to_be_visible()
 
 
-async def test_an_explanation_has_a_place_and_holders_and_follows_a_change(rota, page, visit):
+async def test_an_explanation_has_a_place_and_holders_and_follows_a_change(
+    rota, page, visit, cluster
+):
     hour = {"queue": "red", "resources": {"cpu": 4}, "timeLimit": "1h"}
     await (await rota.submit(hour, name="holder")).admitted()
     await rota.submit_all(hour | {"name": f"w{n}"} for n in range(252))
@@ -126,6 +124,8 @@ async def test_an_explanation_has_a_place_and_holders_and_follows_a_change(rota,
     why = page.get_by_label("Explanation")
     await expect(why).to_contain_text("It is number 252 of 252 waiting in red.")
     await expect(why).to_contain_text("default/holder in red: cpu 4, until")
+    said = " ".join((await command_line(cluster)("explain", "w251")).out.split())
+    assert "It is number 252 of 252 waiting in red." in said and "cpu 4, until" in said
     await rota.update("w251", priority=9)
     await expect(why).to_contain_text("It is number 1 of 252")
     await expect(why).to_contain_text(re.compile(r"It should start in (1h|5\dm\d*s?),"))
@@ -184,3 +184,66 @@ async def test_a_question_that_failed_is_asked_again(rota, page, visit):
     await expect(steps(page)).to_have_count(1)
     await expect(names(page)).to_have_text(["default/one"])
     await expect(page.get_by_role("status")).to_have_text("The past")
+
+
+async def test_borrowing_is_counted_flavor_by_flavor_as_the_commands_count_it(
+    rota, page, visit, cluster
+):
+    for flavor in "ab":
+        await join_node(rota, flavor, flavor=flavor, cpu=4, gpu=4)
+    flavors = [{"name": name, "guarantee": {"gpu": 1}} for name in "ab"]
+    teams = [{"kind": "Queue", "name": name, "guarantee": "10%"} for name in ("red", "blue")]
+    await rota.apply([*teams, {"kind": "Queue", "name": "two", "flavors": flavors}])
+    for queue, gpus, flavor in [("two", 2, "a"), ("default", 3, "b")]:
+        job = await rota.submit(name=queue, queue=queue, resources={"gpu": gpus}, flavors=[flavor])
+        await job.admitted()
+    await visit()
+    listed = {each["NAME"]: each for each in (await command_line(cluster)("get", "queues")).rows}
+    for queue, figures in [("two", ["2", "2", "1 of a"]), ("default", ["3", "–", "3 of b"])]:
+        await expect(row(page, queue).locator(".number")).to_contain_text(figures)
+        gpus, flavor = figures[-1].split(" of ")
+        assert listed[queue]["BORROWED"] == f"gpu={gpus}"
+        said = (await command_line(cluster)("explain", queue)).out
+        assert f"{queue} is borrowing in {flavor}." in " ".join(said.split())
+
+
+async def test_a_member_that_succeeded_ends_so_though_its_array_failed(rota, page, visit):
+    array = await rota.submit(name="set", queue="red", array={"indexes": "16-17"})
+    for name, code in [("set.16", 3), ("set.17", 0)]:
+        await (await rota.job(name)).admitted()
+        await rota.finish(name, exit_code=code)
+    await array.wait()
+    await visit(f"workload={array.id}_17")
+    await expect(steps(page).last).to_contain_text("Succeeded")
+    await expect(page.locator("#detail [data-state=failed]")).to_have_count(0)
+    await page.get_by_role("link", name="Its array").click()
+    await expect(steps(page).last).to_have_attribute("data-state", "failed")
+
+
+async def test_a_large_gang_has_its_ending(rota, page, visit):
+    await join_node(rota, "n2", cpu=120)
+    job = await rota.submit(name="gang", queue="red", count=110, resources={"cpu": 1})
+    await job.admitted()
+    [admitted] = await rota.history(workload=job.id, types=["admitted"])
+    for report in (rota.start, rota.finish):
+        for pod in admitted["data"]["pods"]:
+            await report("gang", pods=[pod["id"]])
+    await visit("workload=gang")
+    told = ["queued", "admitted", "started", "released", "ended"]
+    await expect(steps(page).locator("b")).to_have_text(told)
+    await expect(steps(page).last).to_contain_text("Succeeded")
+
+
+async def test_a_history_is_in_the_plain_words_of_the_command(rota, page, visit, cluster):
+    labels = {"odd": "a\u202eb"}
+    job = await rota.submit(name="twice", queue="red", retries=1, labels=labels)
+    for attempt in (1, 2):
+        await eventually(lambda: rota.finish("twice", exit_code=3, attempt=attempt))
+    await job.wait()
+    await visit("workload=twice")
+    await expect(steps(page).last.locator("p")).to_have_text(re.compile(r"^Failed\D*exit code 3$"))
+    await expect(page.get_by_label("History")).to_contain_text("the time that it waited for has")
+    await look(page, "history")
+    said = (await command_line(cluster)("history", "twice")).out
+    for details in await steps(page).locator("p").all_inner_texts():
+        assert re.split("; asked by|the next try", details)[0] in said

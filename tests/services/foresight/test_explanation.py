@@ -208,6 +208,16 @@ def test_an_array_is_explained_by_its_next_workload():
     assert explained["start"]["at"] == minute(3)
 
 
+@pytest.mark.parametrize(
+    ("guarantee", "standing"),
+    [({}, "a is borrowing."), ({"guarantee": {"gpu": 1}}, "of a counts nothing that it uses.")],
+)
+def test_work_that_no_guarantee_covers_stands_as_in_the_list_of_queues(guarantee, standing):
+    cluster = cluster_of(queue("a", **guarantee), cpu=2, gpu=1)
+    submit(cluster, "plain", queue="a")
+    assert explain(cluster, "plain")["summary"].endswith(standing)
+
+
 def test_one_that_runs_is_told_whether_it_borrows_and_a_victim_when_it_is_back():
     cluster = cluster_of(queue("a", guarantee="50%"), queue("b", guarantee="50%"), cpu=2)
     submit(cluster, "early", queue="a")

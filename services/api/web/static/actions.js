@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { confirm, notify } from "./notice.js";
 
 const VERBS = {
-  hold: { label: "Hold", done: "held" },
+  hold: { label: "Hold", done: "held: what runs goes on, but nothing more starts" },
   release: { label: "Release", done: "released" },
   requeue: {
     label: "Requeue",
@@ -14,6 +14,15 @@ const VERBS = {
   },
   cancel: { label: "Cancel", done: "cancelled", warning: "It is stopped for good." },
 };
+
+const ANSWERS = {
+  ready: ["Ready", "It starts once its other checks agree. This cannot be taken back."],
+  retry: ["Retry", "It gives its room back, and returns to its place in line after a pause."],
+  reject: ["Reject", "It ends as Failed."],
+};
+
+const field = (label, name) =>
+  h("label", label, h("input", { name, maxlength: 200, autocomplete: "off" }));
 
 async function perform(what, query, done) {
   try {
@@ -38,13 +47,32 @@ export function workloadButtons({ id, namespace, name, attempt, arraySize }, ver
   return verbs.length > 0 && h("div.buttons", verbs.map(button));
 }
 
+export function checkButtons({ id, namespace, name, allotment }, check) {
+  const target = { id, name: `${namespace}/${name}`, check, allotment: allotment.number };
+  const button = ([answer, [label, outcome]]) => {
+    const onclick = async () => {
+      const entered = await confirm(
+        `Answer the check ${check} of ${target.name}?`,
+        `Answer ${answer}`,
+        h("p", outcome),
+        field("Message for its owner", "message"),
+      );
+      if (!entered) return;
+      const message = entered.get("message") || undefined;
+      perform("check", { ...target, answer, message }, `${check} ${answer}`);
+    };
+    return h("button.small", { onclick, "aria-label": `${label} ${check}` }, label);
+  };
+  return h("div.buttons", Object.entries(ANSWERS).map(button));
+}
+
 export function nodeButton({ name, drained }) {
   const drain = async () => {
     const entered = await confirm(
       `Drain ${name}?`,
       "Drain the node",
       h("p", "It gets no new pods until it is resumed."),
-      h("label", "Reason", h("input", { name: "reason", maxlength: 200, autocomplete: "off" })),
+      field("Reason", "reason"),
       h("label.check", h("input", { type: "checkbox", name: "evict" }), "Requeue what runs there"),
     );
     if (!entered) return;

@@ -1,8 +1,7 @@
 // What is spent and left of budgets, as `rota get queues` lists them.
 
-import { h } from "./dom.js";
-import { instant, number, resourceName } from "./format.js";
-import { card, gauge, heading, table } from "./parts.js";
+import { count, instant, number, resourceName } from "./format.js";
+import { gauge, listing } from "./parts.js";
 
 const COLUMNS = [
   {
@@ -11,7 +10,7 @@ const COLUMNS = [
     cell: ({ queue, user }) => (user ? `${user} in ${queue}` : queue),
   },
   { title: "Spent", kind: "wide", cell: spent },
-  { title: "Left", kind: "number", cell: ({ leftHours }) => number(leftHours) },
+  { title: "Left", cell: ({ leftHours }) => count(leftHours, "hour") },
   { title: "When spent", cell: ({ whenSpent }) => `work ${whenSpent}s` },
   { title: "Renews", cell: ({ renewsAt }) => instant(Date.parse(renewsAt)) },
 ];
@@ -22,15 +21,10 @@ function spent({ resource, spentHours, hours, leftHours }) {
   return gauge(`${number(spentHours)} of ${number(hours)} ${unit}`, spentHours, hours, kind);
 }
 
-/** Nothing if there are none. */
 export function budgets(queues, isWanted = () => true) {
   const all = queues.flatMap(({ name, budgets }) =>
     budgets.map((each) => ({ ...each, queue: name })),
   );
-  const rows = all.filter(isWanted);
   const key = ({ queue, user, resource }) => [queue, user, resource];
-  return (
-    rows.length > 0 &&
-    card("Budgets", {}, heading(h("h2", "Budgets")), table("Budgets", COLUMNS, rows, { key }))
-  );
+  return listing("Budgets", COLUMNS, all.filter(isWanted), key);
 }

@@ -2,6 +2,7 @@
 
 import { workloadButtons } from "./actions.js";
 import { answer } from "./answers.js";
+import { answers } from "./checks.js";
 import { h } from "./dom.js";
 import { amount, inOrder, prose, resourceName } from "./format.js";
 import { output } from "./output.js";
@@ -48,6 +49,7 @@ function sections(here, { status, array, verbs, properties, usage, noOutput }) {
       "why",
       why.current && why.value ? why.value.sections.map(reasons) : brief(status, why),
     ),
+    status.allotment && titled("Checks", answers(status, at)),
     steps.value?.pods.length > 0 &&
       titled("Output", noOutput ? empty(prose(noOutput)) : output(here, id, steps.value.pods)),
     usage.length > 0 && titled("Resources", resources(usage, status)),

@@ -35,6 +35,8 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 /** A few are named, and more are counted. */
 export const some = (names, noun) =>
   names.length > 3 ? count(names.length, noun) : names.join(", ");
+export const firstFew = (names) =>
+  names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
 export const percent = (part, all) => `${all > 0 ? Math.min(100, (100 * part) / all) : 0}%`;
 export const resourceName = (resource) => RESOURCES.get(resource) ?? resource;
 export const isBytes = (resource) => /^(memory|(ephemeral-)?storage|hugepages-.*)$/.test(resource);

@@ -61,12 +61,18 @@ export function timeBar(here, overview) {
   return h(
     "div.time",
     { role: "group", "aria-label": "Moment shown" },
-    select("Period", "range", RANGES, here.range),
+    select("Period", "range", ranges(here), here.range),
     overview && slider(here, overview),
     h("span.moment", shown),
     h("form", { onsubmit }, field),
     h("a.button", { href: href({ at: null }), "aria-disabled": String(!here.atText) }, "Now"),
   );
+}
+
+/** The address may hold any duration. */
+function ranges({ range }) {
+  const isOther = milliseconds(range) && !RANGES.some(([value]) => value === range);
+  return isOther ? [...RANGES, [range, `Last ${range}`]] : RANGES;
 }
 
 function slider(here, overview) {

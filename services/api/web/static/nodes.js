@@ -65,7 +65,7 @@ function columns(here, items) {
     ...resources.map(fullness),
     { title: "Pods", kind: "number", sort: "pods", cell: ({ podCount }) => number(podCount) },
     { title: "Notes", kind: "notes", cell: notes },
-    ...(session.you?.drainsNodes && !here.at
+    ...(session.you?.isAdmin && !here.at
       ? [{ title: "Action", kind: "plain", cell: nodeButton }]
       : []),
   ];

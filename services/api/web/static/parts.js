@@ -1,8 +1,8 @@
 // Pieces that several pages use.
 
 import { h } from "./dom.js";
-import { percent } from "./format.js";
-import { adjust, href, place } from "./place.js";
+import { number, percent } from "./format.js";
+import { adjust, href, pageHref, place } from "./place.js";
 
 export const badge = (state, text = state) =>
   h("span.badge", { "data-state": state.toLowerCase() }, text);
@@ -84,6 +84,19 @@ export function table(name, columns, items, { key, sort, chosen = () => false })
     );
   const head = h("thead", h("tr", columns.map(title)));
   return h("table", { "aria-label": name }, head, h("tbody", items.map(row)));
+}
+
+/** A titled table, or nothing if it has no rows. */
+export function listing(name, columns, rows, key) {
+  return (
+    rows.length > 0 && card(name, {}, heading(h("h2", name)), table(name, columns, rows, { key }))
+  );
+}
+
+/** A count of workloads, which leads to them. */
+export function tally(many, filters) {
+  const link = { href: pageHref("workloads", filters) };
+  return many ? h("a.link", link, number(many)) : h("span.muted", 0);
 }
 
 export function meter(used, all, kind = "within") {

@@ -2,10 +2,11 @@
 
 import { budgets } from "./budgets.js";
 import { chart } from "./chart.js";
+import { checks } from "./checks.js";
 import { h } from "./dom.js";
-import { amount, count, inOrder, number, percent, resourceName } from "./format.js";
-import { badge, card, chip, empty, heading, legend, meter, searchBox } from "./parts.js";
-import { segments, select, table } from "./parts.js";
+import { amount, count, firstFew, inOrder, number, resourceName, some } from "./format.js";
+import { badge, card, chip, empty, gauge, heading, legend, meter, searchBox } from "./parts.js";
+import { segments, select, table, tally } from "./parts.js";
 import { href, pageHref } from "./place.js";
 
 const ROWS = 300;
@@ -46,6 +47,7 @@ function view(here, overview) {
       "Queues",
       {},
       heading(
+        h("h2", `${resourceName(resource)} by queue`),
         searchBox("Search queues", "Queue name  ( / )"),
         flavors.length > 1 && select("Flavor", "flavor", flavorChoices, flavor),
         legend(
@@ -58,9 +60,11 @@ function view(here, overview) {
         here,
         shown.map((queue) => ({ ...queue, ...total(queue, resource, flavor) })),
         resource,
+        flavors.length > 1 && !flavor,
       ),
     ),
     budgets(shown),
+    checks(shown),
   ];
 }
 
@@ -75,22 +79,23 @@ function subtree(queues, top, text = "") {
 
 /** Over one flavor or all. What one flavor leaves idle does not excuse borrowing in another. */
 function total(queue, resource, flavor) {
-  const sum = { used: 0, borrowed: 0, guarantee: null, max: 0 };
+  const sum = { used: 0, borrowed: 0, guarantee: null, max: 0, borrowedIn: [] };
   for (const share of queue.shares) {
     if (share.resource !== resource || (flavor && share.flavor !== flavor)) continue;
     sum.used += share.used;
     sum.max += share.max;
     sum.borrowed += share.borrowed;
+    if (share.borrowed) sum.borrowedIn.push(share.flavor);
     if (share.guarantee !== null) sum.guarantee += share.guarantee;
   }
   return sum;
 }
 
-function tiles({ queues, nodes, withdrawnGpus, pods }, resources, chosen) {
+function tiles({ queues, nodes, withdrawnGpus, pods, inChecks }, resources, chosen) {
   const [root] = queues;
   const tile = (label, to, figure, below) =>
     h("a.tile", { href: to }, h("span", label), h("strong", figure), below);
-  const note = (text) => h("small", { title: text }, text);
+  const note = (text) => h("small", text);
   const { open = 0, ...others } = nodes;
   const troubles = Object.entries(others).map(([state, many]) => `${number(many)} ${state}`);
   if (withdrawnGpus) troubles.push(`${count(withdrawnGpus, "GPU")} withdrawn`);
@@ -98,8 +103,8 @@ function tiles({ queues, nodes, withdrawnGpus, pods }, resources, chosen) {
   const borrowers = queues.filter(borrowed).sort((a, b) => borrowed(b) - borrowed(a));
   const busiest = (resource) => {
     const { used, max } = total(root, resource);
-    const figure = [amount(resource, used), h("small", ` of ${amount(resource, max)}`)];
-    return tile(resourceName(resource), href({ resource }), figure, meter(used, max));
+    const share = gauge(`of ${amount(resource, max)}`, used, max);
+    return tile(resourceName(resource), href({ resource }), amount(resource, used), share);
   };
   return h(
     "section.tiles",
@@ -114,13 +119,13 @@ function tiles({ queues, nodes, withdrawnGpus, pods }, resources, chosen) {
       "Waiting",
       pageHref("workloads", { phase: "waiting" }),
       number(root.pending),
-      note("workloads"),
+      note(inChecks ? `${number(inChecks)} for checks` : "in line or held"),
     ),
     tile(
       `Borrowing ${resourceName(chosen)}`,
       href({ sort: "borrowed", queue: null, text: null }),
       number(borrowers.length),
-      note(borrowers.map(({ name }) => name).join(", ") || "no queue"),
+      note(firstFew(borrowers.map(({ name }) => name)) || "no queue"),
     ),
     tile(
       "Open nodes",
@@ -132,7 +137,7 @@ function tiles({ queues, nodes, withdrawnGpus, pods }, resources, chosen) {
   );
 }
 
-function tree(here, queues, resource) {
+function tree(here, queues, resource, isSummed) {
   if (!queues.length) return empty("No queue matches.");
   const sort = SORTS.includes(here.sort) ? here.sort : "";
   // Of a large tree the upper levels are kept, from which the rest can be reached.
@@ -151,16 +156,19 @@ function tree(here, queues, resource) {
     ),
     queue.state !== "open" && badge(queue.state),
   ];
-  const figure = (title, key) => {
+  // Or a queue that uses less than its whole guarantee would seem to borrow for no reason.
+  const where = ({ borrowedIn }) =>
+    isSummed && borrowedIn.length > 0 && h("small", ` of ${some(borrowedIn, "flavor")}`);
+  const figure = (title, key, remark = () => null) => {
     const text = (value) => (value === null ? "–" : amount(resource, value));
-    const cell = (queue) =>
-      h("span", { class: queue[key] ? `some-${key}` : "muted" }, text(queue[key]));
+    const cell = (queue) => [
+      h("span", { class: queue[key] ? `some-${key}` : "muted" }, text(queue[key])),
+      remark(queue),
+    ];
     return { title, kind: "number", sort: key, cell };
   };
   const listed = (title, key, phase) => {
-    const link = (queue) => ({ href: pageHref("workloads", { queue: filter(queue), phase }) });
-    const cell = (queue) =>
-      queue[key] ? h("a.link", link(queue), number(queue[key])) : h("span.muted", 0);
+    const cell = (queue) => tally(queue[key], { queue: filter(queue), phase });
     return { title, kind: "number", sort: key, cell };
   };
   const columns = [
@@ -172,7 +180,7 @@ function tree(here, queues, resource) {
     },
     figure("Used", "used"),
     figure("Guarantee", "guarantee"),
-    figure("Borrowed", "borrowed"),
+    figure("Borrowed", "borrowed", where),
     figure("Max", "max"),
     listed("Running", "running", "running"),
     listed("Waiting", "pending", "waiting"),

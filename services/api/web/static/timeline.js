@@ -1,7 +1,7 @@
 // Nodes against time: what runs on each, until when, and what is reserved or closed next.
 
 import { h } from "./dom.js";
-import { amounts, instant, milliseconds, tickLabel } from "./format.js";
+import { amounts, count, instant, milliseconds, tickLabel } from "./format.js";
 import { nodeCard, nodeLink } from "./nodes.js";
 import { badge, legend, segments } from "./parts.js";
 import { purpose, windowsAt } from "./windows.js";
@@ -12,7 +12,14 @@ const ORDERS = Object.entries({ "": "By name", fullness: "Fullest" });
 const STEPS = { "1h": "15m", "6h": "1h", "1d": "6h", "7d": "1d" };
 const PAST = 0.25; // how far back it goes, as a part of the span
 const UNKNOWN_START = 0.8; // where, in the span, a reservation with no start is drawn
-const KINDS = { mine: "Yours", running: "Running", reserved: "Reserved", window: "Window" };
+const KINDS = {
+  mine: "Yours",
+  running: "Running",
+  stopping: "Stopping",
+  allotted: "Waits for checks",
+  reserved: "Reserved",
+  window: "Window",
+};
 
 export const timeline = {
   title: "Timeline",
@@ -95,6 +102,8 @@ function row(node, bars, extent) {
       "span",
       nodeLink(node),
       node.state !== "open" && badge(node.state),
+      node.withdrawnGpus.length > 0 &&
+        h("small", `${count(node.withdrawnGpus.length, "GPU")} withdrawn`),
       node.moreBars > 0 && h("small", `+${node.moreBars} more`),
     ),
     h("div.track", bars.map(drawn)),

@@ -1,9 +1,8 @@
 // The windows that are under way or to come, as `rota get windows` lists them.
 
 import { answer } from "./answers.js";
-import { h } from "./dom.js";
 import { instant, some } from "./format.js";
-import { badge, card, heading, table } from "./parts.js";
+import { badge, listing } from "./parts.js";
 
 const time = (title, key) => ({ title, cell: (window) => instant(Date.parse(window[key])) });
 
@@ -26,8 +25,4 @@ export function windowsAt({ at }) {
   return all.filter(({ state }) => state !== "over").sort((a, b) => a.start.localeCompare(b.start));
 }
 
-/** Nothing if there are none. */
-export function windows(rows) {
-  const listed = table("Windows", COLUMNS, rows, { key: ({ name }) => name });
-  return rows.length > 0 && card("Windows", {}, heading(h("h2", "Windows")), listed);
-}
+export const windows = (rows) => listing("Windows", COLUMNS, rows, ({ name }) => name);

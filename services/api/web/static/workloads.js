@@ -37,9 +37,10 @@ export const mine = {
   },
 };
 
-function search({ at, text, phase, queue, node, from }, user) {
+function search({ at, text, phase, queue, node, check, from }, user) {
   const [, ...phases] = PHASES.get(phase) ?? PHASES.get("");
-  return answer("workload-search", { at, text, phases, queue, node, user, before: whole(from) });
+  const filters = { text, phases, queue, node, check, user };
+  return answer("workload-search", { at, ...filters, before: whole(from) });
 }
 
 function list({ text, phase, from, workload }, overview, found, user) {
@@ -56,6 +57,7 @@ function list({ text, phase, from, workload }, overview, found, user) {
       searchBox("Search workloads", "Name, owner, label or id  ( / )"),
       chip("queue"),
       chip("node"),
+      chip("check"),
       segments("Phase", "phase", choices, phase),
     ),
     once(found, ({ items, next }) => [

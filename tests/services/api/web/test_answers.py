@@ -19,13 +19,8 @@ from tests.services.api.web.conftest import EVERY_PHASE
 
 
 async def test_the_page_and_get_agree_on_what_is_borrowed(rota, port, cluster):
-    async def joined():
-        for flavor in "ab":
-            beat = Heartbeat.parse({"flavor": flavor, "resources": {"cpu": 4, "gpu": 4}})
-            await publish_heartbeat(rota.bus, flavor, beat)
-        return len(await rota.get("nodes")) == 3
-
-    await eventually(joined)
+    for flavor in "ab":
+        await join_node(rota, flavor, flavor=flavor, cpu=4, gpu=4)
     flavors = [{"name": name, "guarantee": {"gpu": 1}} for name in "ab"]
     teams = [{"kind": "Queue", "name": name, "guarantee": "10%"} for name in ("red", "blue")]
     await rota.apply([*teams, {"kind": "Queue", "name": "two", "flavors": flavors}])

@@ -2,15 +2,16 @@
 
 import asyncio
 import json
+import re
+from dataclasses import fields
 
 import pytest
 
 from rota.client import connect
 from rota.events.bus.queries import ask_all
 from rota.events.bus.settings import Connection
-from rota.events.queries import Query
 from rota.events.sign_in import SignInQuery
-from rota.services.api.web import site
+from rota.services.api.web.site import Site
 from tests.frontends import eventually, join_node, run_command
 from tests.services.api.web.conftest import EVERY_PHASE, Port
 from tests.up import Up
@@ -20,6 +21,15 @@ HOLDERS = {
     "bob": ["--namespace", "vision"],
     "carol": ["--namespace", "speech"],
     "otto": ["--role", "auditor"],
+    "approval": ["--role", "check"],
+}
+SITE = Site(*[None] * len(fields(Site)))
+PUBLIC = {
+    "overview": {},
+    "node-search": {},
+    "windows": {},
+    "series": {"resource": "cpu", "since": 0},
+    "news": {"quiet": 0},
 }
 
 
@@ -59,7 +69,9 @@ async def signed_in(home, name=None, *flags):
 async def secret(home):
     """A job of alice's that runs, as an action names it."""
     async with connect(holder(home)) as admin, connect(holder(home, "alice")) as alice:
-        await admin.apply([{"kind": "Settings", "nodeTimeout": "1h", "gracePeriod": "1ms"}])
+        settings = {"kind": "Settings", "nodeTimeout": "1h", "gracePeriod": "1ms"}
+        allowance = {"budget": {"cpu": "99h", "per": "month"}}
+        await admin.apply([settings, {"kind": "Queue", "name": "default", "perUser": allowance}])
         await join_node(admin, "n1", cpu=4)
         job = await alice.submit(name="secret", resources={"cpu": 1})
         await job.admitted()
@@ -68,81 +80,128 @@ async def secret(home):
         await job.wait()
 
 
-def subclasses(model):
-    return [each for child in model.__subclasses__() for each in (child, *subclasses(child))]
-
-
 def refusal(answer):
     return answer.get("error", {}).get("reason")
 
 
+def served(table):
+    """What the port has under /api or /act, from the port's own table."""
+    return {model.what for model in table(None)}
+
+
+def questions_about(id, name, **at):
+    """For each route that can tell of a workload, the ways of asking it."""
+    search = {"phases": EVERY_PHASE, **at}
+    by_id_and_name = [{"workload": id, **at}, {"workload": name, **at}]
+    return {
+        "workloads": [{"all": True, **at}, {"ids": [id], **at}, {"names": [name], **at}],
+        "history": [{}, {"workload": id}, {"workload": name}, {"namespace": "vision"}],
+        "workload-search": [search, search | {"text": str(id)}, search | {"node": "n1"}],
+        "workload": [{"workload": str(id), **at}, {"workload": name, **at}],
+        "explain": by_id_and_name,
+        "why": by_id_and_name,
+        "story": by_id_and_name[:1],
+        "timeline": [at],
+    }
+
+
+async def routes_that_show_it(port, questions):
+    shown = []
+    for what, queries in questions.items():
+        for query in queries:
+            answer = await port.ask(what, **query)
+            assert refusal(answer) in (None, "NotFound", "Forbidden"), answer
+            shown += [what] * (not refusal(answer) and "secret" in json.dumps(answer))
+    return shown
+
+
+async def test_every_path_but_the_health_checks_and_the_files_needs_a_token(home):
+    carol = await signed_in(home, "carol")
+    nobody = Port(carol.number, "wrong")
+    statuses = {}
+    for route in SITE.paths(None):
+        method = "POST" if "POST" in getattr(route, "methods", ()) else "GET"
+        path = route.path.replace("{what}", "workload") or "/"
+        statuses[path] = (await nobody.get(path, method=method))[0]
+    assert statuses == dict.fromkeys(("/healthz", "/readyz", "/"), 200) | dict.fromkeys(
+        ("/metrics", "/api/workload", "/act/workload"), 401
+    )
+    assert (await carol.get("/metrics"))[0] == 403
+
+
 async def test_no_route_shows_another_namespaces_workload(home, secret):
-    id, name = secret["id"], secret["name"]
-    questions = [
-        ("workloads", {"all": True}),
-        ("workloads", {"ids": [id]}),
-        ("workloads", {"names": [name]}),
-        ("history", {}),
-        ("history", {"workload": id}),
-        ("workload-search", {"phases": EVERY_PHASE}),
-        ("workload-search", {"phases": EVERY_PHASE, "text": str(id), "node": "n1"}),
-        ("workload", {"workload": str(id)}),
-        ("workload", {"workload": name}),
-        ("explain", {"workload": id}),
-        ("why", {"workload": id}),
-        ("story", {"workload": id}),
-        ("timeline", {}),
-    ]
-    public = [(what, {}) for what in ("overview", "node-search", "windows")]
-    public += [("series", {"resource": "cpu", "since": 0}), ("news", {"quiet": 0})]
-    own = {each.what for each in subclasses(Query) if each.__module__.startswith(site.__package__)}
-    assert {what for what, _ in questions + public} == (own - {"node"}) | {*site._BORROWED}
-    bob, carol = await signed_in(home, "bob"), await signed_in(home, "carol")
+    questions = questions_about(**secret)
+    assert served(SITE.questions) == {*questions, *PUBLIC, "logs"}
+    bob, *strangers = [await signed_in(home, name) for name in ("bob", "carol", "approval")]
+    everywhere = [what for what, queries in questions.items() for _ in queries]
+    everywhere.remove("story")  # which has no names, and so must be refused outright
+    assert await routes_that_show_it(bob, questions) == everywhere
+    assert not refusal(await bob.ask("story", workload=secret["id"]))
 
-    async def shows_it(port, what, query):
-        answer = await port.ask(what, **query)
-        return not refusal(answer) and "vision" in json.dumps(answer)
+    async def expect_nothing(questions):
+        for port in strangers:
+            assert await routes_that_show_it(port, questions) == []
+            assert refusal(await port.ask("story", **questions["story"][0])) == "NotFound"
 
-    for what, query in questions:
-        assert await shows_it(bob, what, query), what
-        assert not await shows_it(carol, what, query), what
-    for what, query in public:
-        answer = await carol.ask(what, **query)
-        assert not refusal(answer) and "vision" not in json.dumps(answer), what
-    async with connect(holder(home, "alice")) as alice:
+    await expect_nothing(questions)
+    async with connect(holder(home, "alice")) as alice, connect(holder(home, "carol")) as carol:
+        behind = await carol.submit(name="behind", resources={"cpu": 4})
+        await expect_nothing(questions_about(behind.id, "behind") | {"story": questions["story"]})
+        assert "of other namespaces" in str(await strangers[0].ask("why", workload=behind.id))
+        for what, query in PUBLIC.items():
+            answer = await strangers[0].ask(what, **query)
+            assert not refusal(answer) and not re.search("secret|alice", json.dumps(answer)), what
+        await behind.cancel()
+        while_it_ran = await alice.head()
         await alice.cancel("secret")
         await (await alice.job("secret")).wait()
-        past = await alice.head() - 1
-    assert not [each for each in questions if await shows_it(carol, *each)]
-    ended = {"phases": EVERY_PHASE, "at": past}
-    assert [await shows_it(each, "workload-search", ended) for each in (bob, carol)] == [
-        True,
-        False,
-    ]
-    assert (await carol.get("/metrics"))[0] == 403
+    await expect_nothing(questions)
+    in_the_past = questions_about(**secret, at=while_it_ran)
+    assert await routes_that_show_it(bob, in_the_past) == everywhere
+    await expect_nothing(in_the_past)
 
 
 async def test_output_and_actions_are_for_the_owner_and_admins(home, secret):
     ports = {name: await signed_in(home, name) for name in (*HOLDERS, None)}
     ports["token"] = Port(ports[None].number, holder(home).http_token)
     [pod] = (await ports["alice"].ask("story", workload=secret["id"]))["pods"]
+    actions = {
+        "workload": {"verb": "release", **secret},
+        "check": {"check": "data", "answer": "ready", "allotment": 1, **secret},
+        "node": {"name": "n1", "state": "open"},
+    }
+    assert served(SITE.actions) == set(actions)
     seen = {}
     for name, port in ports.items():
+        refusals = {what: refusal(await port.act(what, **each)) for what, each in actions.items()}
+        assert set(refusals.values()) <= {None, "Forbidden"}
         seen[name] = (
             refusal(await port.ask("logs", workload=secret["id"], pod=pod["id"])),
-            refusal(await port.act("workload", verb="release", **secret)),
-            refusal(await port.act("node", name="n1", state="open")),
+            [what for what, reason in refusals.items() if not reason],
             (await port.ask("workload", workload=str(secret["id"]))).get("verbs"),
         )
     verbs = ["hold", "requeue", "cancel"]
     assert seen == {  # NoOutput is for one who may read it: no agent runs this pod
-        "alice": ("NoOutput", None, "Forbidden", verbs),
-        None: ("NoOutput", None, None, verbs),
-        "bob": ("Forbidden", "Forbidden", "Forbidden", []),
-        "carol": ("NotFound", "Forbidden", "Forbidden", None),
-        "otto": ("NoOutput", "Forbidden", "Forbidden", []),
-        "token": ("Forbidden", "Forbidden", "Forbidden", []),
+        "alice": ("NoOutput", ["workload"], verbs),
+        None: ("NoOutput", list(actions), verbs),
+        "bob": ("Forbidden", [], []),
+        "carol": ("NotFound", [], None),
+        "approval": ("NotFound", [], None),
+        "otto": ("NoOutput", [], []),
+        "token": ("Forbidden", [], []),
     }
+
+
+async def test_a_workload_of_ones_own_is_no_way_to_anothers_output_or_buttons(home, secret):
+    async with connect(holder(home, "bob")) as rota:
+        own = await rota.submit(name="decoy", held=True)
+    alice, bob = await signed_in(home, "alice"), await signed_in(home, "bob")
+    [pod] = (await alice.ask("story", workload=secret["id"]))["pods"]
+    assert refusal(await bob.ask("logs", workload=own.id, pod=pod["id"])) == "NotFound"
+    for verb in ("cancel", "hold", "release", "requeue"):
+        assert refusal(await bob.act("workload", verb=verb, **secret)) == "Forbidden"
+        mixed = await bob.act("workload", verb=verb, name="decoy", id=secret["id"])
+        assert refusal(mixed) == "NotFound"
 
 
 async def test_an_action_is_a_request_under_its_askers_name(home, secret):
