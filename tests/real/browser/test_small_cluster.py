@@ -198,11 +198,12 @@ async def test_borrowing_is_counted_flavor_by_flavor_as_the_commands_count_it(
         job = await rota.submit(name=queue, queue=queue, resources={"gpu": gpus}, flavors=[flavor])
         await job.admitted()
     await visit()
-    listed = {each["NAME"]: each for each in (await command_line(cluster)("get", "queues")).rows}
+    rows = (await command_line(cluster)("get", "queues")).rows
+    listed = {(each["NAME"], each["FLAVOR"]): each["BORROWED"] for each in rows}
     for queue, figures in [("two", ["2", "2", "1 of a"]), ("default", ["3", "–", "3 of b"])]:
         await expect(row(page, queue).locator(".number")).to_contain_text(figures)
         gpus, flavor = figures[-1].split(" of ")
-        assert listed[queue]["BORROWED"] == f"gpu={gpus}"
+        assert listed[queue, flavor] == f"gpu={gpus}"
         said = (await command_line(cluster)("explain", queue)).out
         assert f"{queue} is borrowing in {flavor}." in " ".join(said.split())
 
@@ -226,7 +227,7 @@ async def test_a_large_gang_has_its_ending(rota, page, visit):
     await job.admitted()
     [admitted] = await rota.history(workload=job.id, types=["admitted"])
     for report in (rota.start, rota.finish):
-        for pod in admitted["data"]["pods"]:
+        for pod in admitted.data["pods"]:
             await report("gang", pods=[pod["id"]])
     await visit("workload=gang")
     told = ["queued", "admitted", "started", "released", "ended"]
