@@ -10,6 +10,7 @@ from ....events.bus.connection import Bus
 from ....events.bus.log import Log
 from ....events.errors import Refused
 from ....events.queries import Query, Who
+from ....events.subjects import AUDITOR
 from ....events.values import Count
 from ...runtime.follower import Follower
 from ..view import View
@@ -46,7 +47,7 @@ async def await_news(
     you = viewer.ticket and {
         "namespace": who.namespace,
         "principal": who.principal,
-        "seesAll": who.sees_all,
+        "submits": who.namespace != AUDITOR and not viewer.caller.is_check,
         "isAdmin": viewer.caller.is_admin,
         "untilMs": viewer.ticket.expires_ms,
     }

@@ -142,7 +142,7 @@ async def test_an_admin_sees_who_is_over(campus, page, size):
     await page.get_by_label("Resource", exact=True).get_by_text("CPU").click()
     await page.get_by_role("link", name="Borrowing CPU").click()
     await expect(queues.first).to_have_text("astro-1")
-    await expect(row(page, "guests").locator("[data-title=Borrowed]")).to_have_text("3 of default")
+    await expect(row(page, "guests").locator("[data-title=Borrowed]")).to_have_text("3 in default")
     over = await row(page, "bio-2").locator("i.borrowed").bounding_box()
     assert over["width"] > 10
     await row(page, "guests").scroll_into_view_if_needed()
@@ -201,7 +201,7 @@ async def test_a_job_waits_for_checks_and_an_admin_answers_them(campus, page, si
     await expect(answers.get_by_role("button")).to_have_count(0)
 
     await page.goto(await campus.link())
-    await expect(page.get_by_role("link", name="for checks")).to_contain_text("1 for checks")
+    await expect(page.get_by_role("link", name="for checks")).to_contain_text("1 of them for checks")
     await go_to(page, "Timeline")
     await page.get_by_role("searchbox").fill("desk")
     await expect(page.locator(".node .allotted")).to_contain_text([name])

@@ -200,9 +200,9 @@ async def test_borrowing_is_counted_flavor_by_flavor_as_the_commands_count_it(
     await visit()
     rows = (await command_line(cluster)("get", "queues")).rows
     listed = {(each["NAME"], each["FLAVOR"]): each["BORROWED"] for each in rows}
-    for queue, figures in [("two", ["2", "2", "1 of a"]), ("default", ["3", "–", "3 of b"])]:
+    for queue, figures in [("two", ["2", "2", "1 in a"]), ("default", ["3", "–", "3 in b"])]:
         await expect(row(page, queue).locator(".number")).to_contain_text(figures)
-        gpus, flavor = figures[-1].split(" of ")
+        gpus, flavor = figures[-1].split(" in ")
         assert listed[queue, flavor] == f"gpu={gpus}"
         said = (await command_line(cluster)("explain", queue)).out
         assert f"{queue} is borrowing in {flavor}." in " ".join(said.split())

@@ -1,6 +1,6 @@
 // What is spent and left of budgets, as `rota get queues` lists them.
 
-import { count, instant, number, resourceName } from "./format.js";
+import { instant, number, resourceName } from "./format.js";
 import { gauge, listing } from "./parts.js";
 
 const COLUMNS = [
@@ -10,15 +10,21 @@ const COLUMNS = [
     cell: ({ queue, user }) => (user ? `${user} in ${queue}` : queue),
   },
   { title: "Spent", kind: "wide", cell: spent },
-  { title: "Left", cell: ({ leftHours }) => count(leftHours, "hour") },
+  { title: "Left", cell: (each) => `${number(each.leftHours)} ${unit(each.resource)}` },
   { title: "When spent", cell: ({ whenSpent }) => `work ${whenSpent}s` },
   { title: "Renews", cell: ({ renewsAt }) => instant(Date.parse(renewsAt)) },
 ];
 
+const unit = (resource) => `${resource === "memory" ? "GiB" : resourceName(resource)}-hours`;
+
 function spent({ resource, spentHours, hours, leftHours }) {
-  const unit = `${resource === "memory" ? "GiB" : resourceName(resource)}-hours`;
   const kind = leftHours ? "within" : "spent";
-  return gauge(`${number(spentHours)} of ${number(hours)} ${unit}`, spentHours, hours, kind);
+  return gauge(
+    `${number(spentHours)} of ${number(hours)} ${unit(resource)}`,
+    spentHours,
+    hours,
+    kind,
+  );
 }
 
 export function budgets(queues, isWanted = () => true) {

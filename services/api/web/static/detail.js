@@ -6,7 +6,7 @@ import { answers } from "./checks.js";
 import { h } from "./dom.js";
 import { amount, inOrder, prose, resourceName } from "./format.js";
 import { output } from "./output.js";
-import { badge, empty, gauge, heading, once, table } from "./parts.js";
+import { badge, empty, gauge, heading, withCode, once, table, tags } from "./parts.js";
 import { href, pageHref } from "./place.js";
 import { story } from "./story.js";
 import { fullName, notes, opening } from "./workloads.js";
@@ -51,7 +51,7 @@ function sections(here, { status, array, verbs, properties, usage, noOutput }) {
     ),
     status.allotment && titled("Checks", answers(status, at)),
     steps.value?.pods.length > 0 &&
-      titled("Output", noOutput ? empty(prose(noOutput)) : output(here, id, steps.value.pods)),
+      titled("Output", noOutput ? empty(withCode(noOutput)) : output(here, id, steps.value.pods)),
     usage.length > 0 && titled("Resources", resources(usage, status)),
     titled("Details", h("dl", properties.map(property))),
     titled("History", once(steps, story)),
@@ -88,6 +88,6 @@ function resources(usage, { endedAt }) {
 }
 
 function property([name, value]) {
-  const shown = Array.isArray(value) ? value.map((each) => h("span.tag", each)) : prose(value);
+  const shown = Array.isArray(value) ? tags(value) : prose(value);
   return [h("dt", name), h("dd", shown)];
 }

@@ -42,12 +42,12 @@ function drawSignIn() {
 
 function drawPage() {
   const { you } = session;
-  const owns = you && you.namespace !== "auditor";
   const pages = new Map(
-    Object.entries({ ...(owns && { mine }), queues, workloads, nodes, timeline }),
+    Object.entries({ ...(you?.submits && { mine }), queues, workloads, nodes, timeline }),
   );
   const given = place();
-  const page = pages.has(given.page) ? given.page : you && !you.seesAll ? "mine" : "queues";
+  const home = you?.submits && !you.isAdmin ? "mine" : "queues";
+  const page = pages.has(given.page) ? given.page : home;
   const { at, fault } = readMoment(given.at);
   const here = { ...given, page, at, atText: given.at };
   const overview = fault ? {} : answer("overview", { at });

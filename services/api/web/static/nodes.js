@@ -4,7 +4,8 @@ import { nodeButton } from "./actions.js";
 import { answer } from "./answers.js";
 import { h } from "./dom.js";
 import { amount, inOrder, number, prose, quantity, resourceName } from "./format.js";
-import { badge, card, empty, gauge, heading, once, pager, searchBox, table } from "./parts.js";
+import { badge, card, empty, gauge, heading, once, pager, searchBox } from "./parts.js";
+import { table, tags } from "./parts.js";
 import { pageHref, whole } from "./place.js";
 import { session } from "./session.js";
 import { windows, windowsAt } from "./windows.js";
@@ -47,9 +48,9 @@ function columns(here, items) {
     },
   });
   const notes = ({ trouble, window, labels }) => [
-    trouble && h("b", `${prose(trouble)} `),
-    window?.active === false && `${window.name} from ${prose(window.start)}; `,
-    Object.entries(labels).map((pair) => `${pair.join("=")} `),
+    trouble && h("div", h("b", prose(trouble))),
+    window?.active === false && h("div", `the window ${window.name} from ${prose(window.start)}`),
+    tags(Object.entries(labels).map((pair) => pair.join("="))),
   ];
   const resources = inOrder(items.flatMap((node) => Object.keys(node.capacity))).slice(0, 4);
   return [

@@ -2,13 +2,14 @@
 
 import { ask, pause } from "./api.js";
 import { h, redraw } from "./dom.js";
-import { select } from "./parts.js";
+import { withCode, select } from "./parts.js";
 import { session } from "./session.js";
 
 const KEPT_BYTES = 256 * 1024; // the page shows only the end of a long log
 const LONGEST_LINE = 16_384;
 const REST_MS = 200;
 const RETRY_MS = 1000;
+const ONLY_THE_END = "This is only its end; `rota logs` prints all that is kept. ";
 const COLOUR = /\x1b\[[0-9;]*[mK]/g;
 
 let reader = null;
@@ -48,7 +49,7 @@ export function output(here, workload, pods) {
       blocks.map(({ offset, text }) => h("span", { "data-key": offset }, text)),
       asShown(line),
     ),
-    h("small", cut && "This is only its end; `rota logs` prints all that is kept. ", state),
+    h("small", cut && withCode(ONLY_THE_END), state),
   ];
 }
 

@@ -1,13 +1,21 @@
 // Pieces that several pages use.
 
 import { h } from "./dom.js";
-import { number, percent } from "./format.js";
+import { number, percent, prose } from "./format.js";
 import { adjust, href, pageHref, place } from "./place.js";
 
 export const badge = (state, text = state) =>
   h("span.badge", { "data-state": state.toLowerCase() }, text);
 
 export const empty = (...text) => h("p.empty", text);
+
+/** A message of rota's own, in which a command stands between backticks. */
+export const withCode = (text) =>
+  prose(text)
+    .split("`")
+    .map((part, index) => (index % 2 ? h("code", part) : part));
+
+export const tags = (texts) => texts.map((text) => h("span.tag", text));
 
 export const heading = (...parts) => h("div.heading", parts);
 
@@ -23,7 +31,9 @@ export function card(name, { current = true }, ...parts) {
 /** What `draw` makes of an answer, or else why there is none. */
 export function once({ value, error }, draw) {
   if (value) return draw(value);
-  return empty(error ? `${error.message}${error.passing ? "; trying again" : ""}` : "Loading…");
+  return error
+    ? empty(withCode(error.message), error.passing && "; trying again")
+    : empty("Loading…");
 }
 
 /** `choices` are pairs of a value for that key of the address and its label. */

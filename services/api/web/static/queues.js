@@ -119,7 +119,7 @@ function tiles({ queues, nodes, withdrawnGpus, pods, inChecks }, resources, chos
       "Waiting",
       pageHref("workloads", { phase: "waiting" }),
       number(root.pending),
-      note(inChecks ? `${number(inChecks)} for checks` : "in line or held"),
+      note(inChecks ? `${number(inChecks)} of them for checks` : "in line or held"),
     ),
     tile(
       `Borrowing ${resourceName(chosen)}`,
@@ -158,7 +158,7 @@ function tree(here, queues, resource, isSummed) {
   ];
   // Or a queue that uses less than its whole guarantee would seem to borrow for no reason.
   const where = ({ borrowedIn }) =>
-    isSummed && borrowedIn.length > 0 && h("small", ` of ${some(borrowedIn, "flavor")}`);
+    isSummed && borrowedIn.length > 0 && h("small", ` in ${some(borrowedIn, "flavor")}`);
   const figure = (title, key, remark = () => null) => {
     const text = (value) => (value === null ? "–" : amount(resource, value));
     const cell = (queue) => [

@@ -3,6 +3,7 @@
 import { ask, pause, useToken } from "./api.js";
 import { h, redraw } from "./dom.js";
 import { notify } from "./notice.js";
+import { withCode } from "./parts.js";
 import { adjust, place } from "./place.js";
 
 const TOKEN = "rota.token";
@@ -97,9 +98,13 @@ export function signInForm() {
     "form.card.sign-in",
     { onsubmit },
     h("h2", "Sign in"),
-    h("p", "Run ", h("code", "rota dashboard"), " and open the link that it prints."),
+    h("p", withCode("Run `rota dashboard` and open the link that it prints.")),
     h("label", "Or paste a link, or the cluster's token", h("input", field)),
-    h("p", { role: "alert", "data-state": "failed" }, session.why ?? session.trouble),
+    h(
+      "p",
+      { role: "alert", "data-state": "failed" },
+      withCode(session.why ?? session.trouble ?? ""),
+    ),
     h("button.primary", "Sign in"),
   );
 }

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { count, duration, instant, prose } from "./format.js";
+import { withCode } from "./parts.js";
 import { href } from "./place.js";
 
 export function story({ steps, gap }) {
@@ -19,7 +20,7 @@ export function story({ steps, gap }) {
   const entries = steps.map(entry);
   if (gap) {
     const words = `${count(gap.steps, "more step")}, which \`rota history\` lists`;
-    entries.splice(gap.before, 0, h("li", { "data-state": "" }, h("small", words)));
+    entries.splice(gap.before, 0, h("li", { "data-state": "" }, h("small", withCode(words))));
   }
   return h("ol.story", entries);
 }

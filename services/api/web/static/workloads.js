@@ -4,8 +4,8 @@ import { answer } from "./answers.js";
 import { budgets } from "./budgets.js";
 import { h } from "./dom.js";
 import { amounts, count, duration, milliseconds, prose, some } from "./format.js";
-import { badge, card, chip, empty, gauge, heading, once, pager } from "./parts.js";
-import { searchBox, segments, table } from "./parts.js";
+import { badge, card, chip, empty, gauge, heading, withCode, once } from "./parts.js";
+import { pager, searchBox, segments, table } from "./parts.js";
 import { href, whole } from "./place.js";
 import { session } from "./session.js";
 
@@ -48,7 +48,7 @@ function list({ text, phase, from, workload }, overview, found, user) {
   const rows = { key: ({ id }) => id, chosen: ({ id }) => workload === String(id) };
   const nothing =
     user && !(text || phase)
-      ? empty("You have no jobs yet. Try ", h("code", "rota submit -- hostname"))
+      ? empty(withCode("You have no jobs yet. Try `rota submit -- hostname`"))
       : empty("No workload matches.");
   return card(
     "Workloads",
