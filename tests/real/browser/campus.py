@@ -30,6 +30,17 @@ class Campus:
         path = self._credentials[name] = self.up.home.with_name(f"{name}.json")
         self.up.rota("access", "add", name, "--namespace", namespace, "--file", path)
 
+    @contextmanager
+    def agent(self, name, *flags):
+        flags += ("--resource=cpu=4", "--resource=memory=8Gi", "--resource=gpu=0")
+        users = [f"--run-as={space}/{user}={login_name()}" for user, space in USERS.items()]
+        command = [*ROTA, "agent", "--name", name, *flags, *users]
+        with subprocess.Popen(command, env=self.up.environment) as agent:
+            try:
+                yield
+            finally:
+                agent.kill()
+
     def connect(self, user=None):
         """With no `user`, as an admin."""
         credentials = self._credentials.get(user)
@@ -46,12 +57,8 @@ def open_campus(folder):
     with Up(folder / "home") as up, ExitStack() as agents:
         campus = Campus(up.start("--no-agent"))
         asyncio.run(_build(campus))
-        flags = ["--flavor=desk", "--resource=cpu=4", "--resource=memory=8Gi", "--resource=gpu=0"]
-        flags += [f"--run-as={space}/{name}={login_name()}" for name, space in USERS.items()]
         for name in AGENTS:
-            agent = subprocess.Popen([*ROTA, "agent", "--name", name, *flags], env=up.environment)
-            agents.callback(agent.wait)
-            agents.callback(agent.kill)
+            agents.enter_context(campus.agent(name, "--flavor=desk"))
         asyncio.run(_fill(campus))
         yield campus
 

@@ -201,7 +201,9 @@ async def test_a_job_waits_for_checks_and_an_admin_answers_them(campus, page, si
     await expect(answers.get_by_role("button")).to_have_count(0)
 
     await page.goto(await campus.link())
-    await expect(page.get_by_role("link", name="for checks")).to_contain_text("1 of them for checks")
+    await expect(page.get_by_role("link", name="for checks")).to_contain_text(
+        "1 of them for checks"
+    )
     await go_to(page, "Timeline")
     await page.get_by_role("searchbox").fill("desk")
     await expect(page.locator(".node .allotted")).to_contain_text([name])
