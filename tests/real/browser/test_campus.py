@@ -201,9 +201,7 @@ async def test_a_job_waits_for_checks_and_an_admin_answers_them(campus, page, si
     await expect(answers.get_by_role("button")).to_have_count(0)
 
     await page.goto(await campus.link())
-    await expect(page.get_by_role("link", name="for checks")).to_contain_text(
-        "1 of them for checks"
-    )
+    await expect(page.get_by_role("link", name="1 of them for checks")).to_be_visible()
     await go_to(page, "Timeline")
     await page.get_by_role("searchbox").fill("desk")
     await expect(page.locator(".node .allotted")).to_contain_text([name])
@@ -255,7 +253,7 @@ def frozen(pid):
 
 @contextmanager
 def api_frozen(up):
-    """For so long that NATS gives up on it, and on its place in the log."""
+    """For so long that its waits on NATS run out."""
     thaws_s = time.monotonic() + 45
     with frozen(up.pids["api"]):
         yield
@@ -277,6 +275,7 @@ def nats_stopped(up):
 async def test_the_page_says_when_it_is_stale_and_then_follows_again(campus, page, fault):
     name = fault.__name__.replace("_", "-")
     await page.goto(await campus.link("carol"))
+    await expect(names(page).last).to_have_text("whisper")
     await expect(page.get_by_role("status")).to_have_text("Live")
     async with campus.connect("carol") as rota:
         with fault(campus.up):

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
 
 import pytest
 from playwright.async_api import expect
@@ -9,6 +10,7 @@ from playwright.async_api import expect
 from tests.frontends import command_line, eventually, join_node
 from tests.real.browser.looking import go_to, look, names, row, steps, tab_to
 
+NONE = "\N{EN DASH}"
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;</b>"
 
 
@@ -200,7 +202,7 @@ async def test_borrowing_is_counted_flavor_by_flavor_as_the_commands_count_it(
     await visit()
     rows = (await command_line(cluster)("get", "queues")).rows
     listed = {(each["NAME"], each["FLAVOR"]): each["BORROWED"] for each in rows}
-    for queue, figures in [("two", ["2", "2", "1 in a"]), ("default", ["3", "–", "3 in b"])]:
+    for queue, figures in [("two", ["2", "2", "1 in a"]), ("default", ["3", NONE, "3 in b"])]:
         await expect(row(page, queue).locator(".number")).to_contain_text(figures)
         gpus, flavor = figures[-1].split(" in ")
         assert listed[queue, flavor] == f"gpu={gpus}"
@@ -239,7 +241,7 @@ async def test_a_history_is_in_the_plain_words_of_the_command(rota, page, visit,
     labels = {"odd": "a\u202eb"}
     job = await rota.submit(name="twice", queue="red", retries=1, labels=labels)
     for attempt in (1, 2):
-        await eventually(lambda: rota.finish("twice", exit_code=3, attempt=attempt))
+        await eventually(partial(rota.finish, "twice", exit_code=3, attempt=attempt))
     await job.wait()
     await visit("workload=twice")
     await expect(steps(page).last.locator("p")).to_have_text(re.compile(r"^Failed\D*exit code 3$"))
