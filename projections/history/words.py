@@ -21,8 +21,10 @@ def fact_words(event: Data) -> tuple[str, str]:
 
 def node_trouble(node: Data) -> str | None:
     """Why a node, or a part of it, takes no work, from its status."""
-    gpus = ", ".join(map(str, node.get("withdrawnGpus", ())))
-    return "; ".join(filter(None, [node["reason"], gpus and f"withdrawn GPU: {gpus}"])) or None
+    gpus = node.get("withdrawnGpus", ())
+    which = "GPU {} is" if len(gpus) == 1 else "GPUs {} are"
+    withdrawn = gpus and f"{which.format(', '.join(map(str, gpus)))} withdrawn"
+    return "; ".join(filter(None, [node["reason"], withdrawn])) or None
 
 
 def key_words(key: str) -> str:

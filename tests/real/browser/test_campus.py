@@ -173,7 +173,7 @@ async def test_an_admin_finds_nodes_and_drains_one(campus, page, size):
     await expect(names(page).nth(3)).to_have_text("gpu8")
     await expect(row(page, "cpu13")).to_contain_text("lost")
     await expect(row(page, "cpu189")).to_contain_text("in the window class for math until")
-    await expect(row(page, "gpu8")).to_contain_text("withdrawn GPU: 2")
+    await expect(row(page, "gpu8")).to_contain_text("GPU 2 is withdrawn")
     await look(page, "nodes")
 
     await button(page, "Drain cpu9").click()

@@ -108,11 +108,11 @@ async def test_the_page_and_get_agree_on_nodes_in_a_window_or_with_a_gpu_withdra
 
     await eventually(joined)
     await command_line(cluster)("drain", "n1", "--at", "now", "--for", "1h")
-    listed = (await command_line(cluster)("get", "nodes")).rows
+    _, *lines = (await command_line(cluster)("get", "nodes")).out.splitlines()
     shown = (await port.ask("node-search"))["items"]
-    assert [(each["state"], each["trouble"]) for each in shown] == [
-        (row["STATE"], row["REASON"]) for row in listed
-    ]
+    for node, line in zip(shown, lines, strict=True):
+        assert node["state"] in line.split() and line.endswith(node["trouble"])
+    assert shown[1]["trouble"] == "GPU 2 is withdrawn"
     overview = await port.ask("overview")
     assert (overview["nodes"], overview["withdrawnGpus"]) == ({"held": 1, "open": 1}, 1)
 
