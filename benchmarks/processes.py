@@ -53,8 +53,13 @@ async def rota_up(
             [node] = await rota.get("nodes")
             declared = {"kind": "Node", "name": node["name"], "resources": {"cpu": node_cpus}}
             await rota.apply([declared, *manifests])
-        pids = json.loads((cluster.home / PIDS).read_text())
-        yield cluster.connection, {name: psutil.Process(pid) for name, pid in pids.items()}
+        yield cluster.connection, processes_of(cluster.home)
+
+
+def processes_of(home: Path) -> Processes:
+    """Those of the `rota up` that runs there."""
+    pids = json.loads((home / PIDS).read_text())
+    return {name: psutil.Process(pid) for name, pid in pids.items()}
 
 
 @asynccontextmanager
