@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from rota.client import RotaError, connect
 from rota.events.bus.connection import open_bus
@@ -19,17 +20,23 @@ from rota.events.bus.requests import publish_requests
 from rota.events.bus.settings import Connection
 from rota.events.requests import request_event
 
-from .figures import Figure, percentile, require
-from .processes import ROTA, rota_up
+from .figures import Figure, itemise, percentile, require
+from .processes import ROTA, Processes, Stopwatch, rota_up
 
 _AT_ONCE = 4
 _QUERIES_AT_ONCE = 200
 _HELD = {"held": True, "labels": {"sweep": "1"}}
 _ARRAY = {"array": {"indexes": "0-9999"}}
 _POD_SETS = [{"name": f"s{number}"} for number in range(32)]
+_TEN_OTHERS = [{"name": f"all.{index}"} for index in range(10)]
 _CONFIG = {"manifests": [{"kind": "Queue", "name": f"q{number}"} for number in range(15_000)]}
 _FLOOD_S = 5
 _ids = count()
+
+
+class _Wait(NamedTuple):
+    wall_s: float
+    cpu_s: dict[str, float]  # what the cluster used meanwhile, which other load does not inflate
 
 
 def _asks(verb: str, number: int, **data: object) -> list[object]:
@@ -49,6 +56,8 @@ FLOODS: dict[str, Callable[[], list[object]]] = {
     "large messages": lambda: _asks("submit", 1, command=["x" * 1_000] * 450, **_HELD),
     "arrays": lambda: _asks("submit", 2, **_ARRAY, **_HELD),
     "arrays that wait in line": lambda: _asks("submit", 2, **_ARRAY, resources={"cpu": 999}),
+    "arrays of 32 pod sets": lambda: _asks("submit", 1, **_ARRAY, podSets=_POD_SETS),
+    "arrays that wait for others": lambda: _asks("submit", 1, **_ARRAY, after=_TEN_OTHERS),
     "arrays and their cancels": lambda: [
         *_asks("submit", 1, name=(name := f"a{next(_ids)}"), **_ARRAY, **_HELD),
         *_asks("cancel", 1, name=name),
@@ -61,33 +70,36 @@ FLOODS: dict[str, Callable[[], list[object]]] = {
 
 async def measure(quick: bool) -> AsyncIterator[Figure]:
     for kind in list(FLOODS)[: 1 if quick else None]:
-        async with _shared_namespace(1) as connection:
+        async with _shared_namespace(1) as (connection, processes):
             flooder = await _start(sys.executable, "-m", __name__, kind, str(connection.home))
             try:
                 await flooder.stdout.readline()
-                waits_s = await _time_submits(connection, asyncio.sleep(1 if quick else _FLOOD_S))
+                end = asyncio.sleep(1 if quick else _FLOOD_S)
+                waits = await _time_submits(connection, processes, end)
                 require("the flooder's exit code", flooder.returncode, None)
             finally:
                 if flooder.returncode is None:
                     flooder.kill()
                 await flooder.wait()
-        yield _slowest(f"a flood of {kind}", waits_s)
+        yield _slowest(f"a flood of {kind}", waits)
 
     arrays = 1 if quick else 19
-    async with _shared_namespace(arrays) as connection:
+    async with _shared_namespace(arrays) as (connection, processes):
         flags = ("--home", str(connection.home), "-n", "lab", "--as", "ann")
         began_s = time.perf_counter()
         cancel = await _start(*ROTA, "cancel", *flags, "--selector", "sweep")
         reading = asyncio.create_task(cancel.communicate())
-        waits_s = await _time_submits(connection, reading)
+        waits = await _time_submits(connection, processes, reading)
         took_s = time.perf_counter() - began_s
         require("cancelled", reading.result()[0].count(b" cancelled\n"), arrays * 10_000)
     yield Figure(f"`rota cancel` of {arrays * 10_000:,} workloads", took_s, "s")
-    yield _slowest("that cancel", waits_s)
+    yield _slowest("that cancel", waits)
 
 
-def _slowest(under: str, waits_s: list[float]) -> Figure:
-    note = f"of {len(waits_s)}; median {percentile(waits_s, 50):.2f} s"
+def _slowest(under: str, waits: list[_Wait]) -> Figure:
+    waits_s = [wait.wall_s for wait in waits]
+    cpu_s = max((wait.cpu_s for wait in waits), key=lambda used: sum(used.values()))
+    note = f"of {len(waits)}; median {percentile(waits_s, 50):.2f} s; most CPU: {itemise(cpu_s, 2)}"
     return Figure(f"the slowest submit under {under}", max(waits_s), "s", at_most=1, note=note)
 
 
@@ -98,24 +110,24 @@ async def _start(*command: str) -> asyncio.subprocess.Process:
 
 
 @asynccontextmanager
-async def _shared_namespace(arrays: int) -> AsyncIterator[Connection]:
+async def _shared_namespace(arrays: int) -> AsyncIterator[tuple[Connection, Processes]]:
     """In which ann has that many arrays of 10,000 held workloads."""
-    async with rota_up() as (connection, _):
+    async with rota_up() as (connection, processes):
         async with connect(replace(connection, namespace="lab", principal="ann")) as rota:
             for number in range(arrays):
                 await rota.submit(name=f"all{number or ''}", **_ARRAY, **_HELD)
-        yield connection
+        yield connection, processes
 
 
-async def _time_submits(connection: Connection, until: object) -> list[float]:
-    end, waits_s = asyncio.ensure_future(until), []
+async def _time_submits(connection: Connection, processes: Processes, until: object) -> list[_Wait]:
+    end, waits = asyncio.ensure_future(until), []
     async with connect(replace(connection, namespace="lab", principal="bob")) as rota:
         while not end.done():
-            began_s = time.perf_counter()
+            watch = Stopwatch(processes)
             await rota.submit(held=True)
-            waits_s.append(time.perf_counter() - began_s)
+            waits.append(_Wait(watch.wall_s, watch.cpu_s))
             await asyncio.wait([end], timeout=0.1)
-    return waits_s
+    return waits
 
 
 async def _flood(kind: str, home: str) -> None:
