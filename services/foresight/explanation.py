@@ -21,6 +21,7 @@ from .advice import advise
 from .documents import Documents
 from .estimate import TOO_MUCH, estimate, from_now
 from .lacks import LISTED, holders_of, lacks_of
+from .place import place_of
 from .run_times import likely_start_ms
 
 _STRANGER = "a workload of another namespace"
@@ -74,7 +75,7 @@ def _explain_workload(
     if not (target.phase == "Pending" or (target.stop and comes_back(target, target.stop.cause))):
         yield document
         return
-    document["place"] = _place(state, target) if target.leaf is None else None
+    document["place"] = place_of(state, target, now_ms) if target.leaf is None else None
     yield document | {"start": {"at": None, "likelyAt": None, "message": TOO_MUCH}}
 
     start_ms, message, before_ms = estimate(state, now_ms, target, namespace, cpu_s / 2)
@@ -185,18 +186,3 @@ def _obstacles(state: Cluster, now_ms: int, workload: Workload, namespace: str |
         "holders": holders[:LISTED],
         "moreHolders": len(holders[LISTED:]),
     }
-
-
-def _place(state: Cluster, workload: Workload) -> Document | None:
-    """By priority and age among all that wait in its leaf, as `rota get queues` lists them."""
-    leaf = state.config.resolve(workload.namespace, workload.queue)
-    if leaf is None:
-        return None
-    ranks = [
-        (-other.priority, other.id)
-        for key, waiting in state.agenda.pending.items()
-        if state.config.resolve(*key) is leaf
-        for other in waiting.values()
-    ]
-    position = sum(rank <= (-workload.priority, workload.id) for rank in ranks)
-    return {"queue": leaf.name, "position": position, "of": len(ranks)}

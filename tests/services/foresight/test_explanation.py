@@ -49,6 +49,22 @@ def crowded():
     return cluster
 
 
+def test_a_place_follows_smallest_first_and_its_patience():
+    cluster = cluster_of(queue("default", strategy="SmallestFirst", patience="1h"), cpu=1)
+    submit(cluster, "running", timeLimit="9h")
+    submit(cluster, "held", timeLimit="1m", held=True)
+    submit(cluster, "long", timeLimit="2h")
+    wait(cluster, 30 * MINUTE_MS)
+    submit(cluster, "short", timeLimit="1h")
+
+    def places():
+        return [explain(cluster, name)["place"]["position"] for name in ("short", "long", "held")]
+
+    assert places() == [1, 2, 3]
+    wait(cluster, 30 * MINUTE_MS)
+    assert places() == [2, 1, 3]
+
+
 def test_it_says_what_is_lacking_where_and_who_holds_it():
     explained = explain(crowded(), "big")
     assert explained["place"] == {"queue": "a", "position": 1, "of": 1}
