@@ -7,7 +7,7 @@ import random
 import signal
 import subprocess
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 import pytest
 
@@ -68,9 +68,12 @@ class Campus:
             dispatcher.kill()
             dispatcher.wait()
 
-    def kill(self, cluster, process):
-        """`rota up` starts it again."""
-        os.kill(self.ups[cluster].pids[process], signal.SIGKILL)
+    async def kill(self, cluster, process):
+        """`rota up` starts it again, and may be doing so now."""
+        while True:
+            with suppress(KeyError, ProcessLookupError):
+                return os.kill(self.ups[cluster].pids[process], signal.SIGKILL)
+            await asyncio.sleep(0.1)
 
     async def copies(self, name, **filters):
         async with connect(self.ups[name].connection) as rota:
@@ -104,7 +107,7 @@ async def test_a_thousand_run_once_each_under_kills_and_a_partition(campus, tmp_
     chance.shuffle(targets)
     for turn, target in enumerate(targets, start=1):
         await campus.await_begun(turn * WORKLOADS // (len(targets) + 2))
-        campus.kill(*target)
+        await campus.kill(*target)
         if turn % 2:
             campus.dispatch(lost_after="3m")
         if turn == len(targets) // 2:
@@ -136,7 +139,7 @@ async def test_the_work_of_a_cluster_that_stays_cut_off_moves_and_never_overlaps
     assert moved
 
     campus.cables["east"].whole.clear()
-    campus.kill("east", "queues")
+    await campus.kill("east", "queues")
     while not await hub.history(types=["stopping"]):
         await asyncio.sleep(0.2)
     campus.dispatch(lost_after="15s")  # one that has forgotten how long it has waited
