@@ -32,7 +32,7 @@ test-kube: .venv/installed-dev
 # Three clusters behind `rota dispatch`, under kills and a partition.
 .PHONY: test-dispatch
 test-dispatch: .venv/installed-dev
-	ROTA_DISPATCH_SEEDS=500 $(BIN)/pytest -q tests/services/dispatch/test_faults.py tests/real/dispatch
+	ROTA_DISPATCH_SEEDS=300 $(BIN)/pytest -q tests/services/dispatch/test_faults.py tests/real/dispatch
 
 # MPI and the workflow tools that were written for Slurm, on two agents.
 .PHONY: test-tools

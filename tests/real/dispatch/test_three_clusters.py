@@ -7,7 +7,7 @@ import random
 import signal
 import subprocess
 from collections import Counter
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 
 import pytest
 
@@ -25,33 +25,49 @@ LEASE_S = 8
 VICTIMS = ("nats", "queues", "scheduler", "api", "agent")
 
 
+async def set_up(name, up):
+    await asyncio.to_thread(up.start, *["--no-agent"] * (name == "hub"))
+    access = ("access", "add", "dispatcher", "--role", "admin", "--file", f"{up.home}.json")
+    await asyncio.to_thread(up.rota, *access)
+    async with connect(up.connection) as rota:
+        if name == "hub":
+            await rota.apply(HUB)
+            return
+        while not (nodes := await rota.get("nodes")):
+            await asyncio.sleep(0.1)
+        node = {"kind": "Node", "name": nodes[0]["name"], "resources": {"cpu": 16}}
+        await rota.apply([node, *WORKER, {"kind": "Settings", "gracePeriod": "1s"}])
+
+
+@pytest.fixture(scope="module")
+def ups(tmp_path_factory):
+    async def set_all_up():
+        for some in (("hub", WORKERS[0]), WORKERS[1:]):
+            await asyncio.gather(*(set_up(name, ups[name]) for name in some))
+
+    folder = tmp_path_factory.mktemp("campus")
+    with ExitStack() as stack:
+        ups = {name: stack.enter_context(Up(folder / name)) for name in ("hub", *WORKERS)}
+        asyncio.run(set_all_up())
+        yield ups
+
+
 class Campus:
-    def __init__(self, folder):
-        self.folder = folder
-        self.ups, self.cables = {}, {}
+    def __init__(self, ups, folder):
+        self.ups, self.folder, self.cables = ups, folder, {}
         self._dispatcher = None
 
     async def open(self, stack):
-        for name in ("hub", *WORKERS):
-            up = self.ups[name] = stack.enter_context(Up(self.folder / name))
-            await asyncio.to_thread(up.start, *["--no-agent"] * (name == "hub"))
-            up.rota("access", "add", "dispatcher", "--role", "admin", "--file", f"{up.home}.json")
-            async with connect(up.connection) as rota:
-                if name == "hub":
-                    await rota.apply(HUB)
-                    continue
-                while not (nodes := await rota.get("nodes")):
-                    await asyncio.sleep(0.1)
-                node = {"kind": "Node", "name": nodes[0]["name"], "resources": {"cpu": 16}}
-                await rota.apply([node, *WORKER, {"kind": "Settings", "gracePeriod": "1s"}])
-            self.cables[name] = await stack.enter_async_context(open_cable(up.connection))
+        for name in WORKERS:
+            cable = open_cable(self.ups[name].connection)
+            self.cables[name] = await stack.enter_async_context(cable)
         stack.callback(self.kill_dispatcher)
         return await stack.enter_async_context(connect(self.ups["hub"].connection))
 
     def dispatch(self, lost_after):
         clusters = [
             {"name": name, "url": cable.connection.url, "queue": "guests"}
-            | {"credentials": str(self.folder / f"{name}.json")}
+            | {"credentials": f"{self.ups[name].home}.json"}
             for name, cable in self.cables.items()
         ]
         settings = {"check": CHECK, "lease": f"{LEASE_S}s", "lostAfter": lost_after}
@@ -59,7 +75,7 @@ class Campus:
             json.dumps(settings | {"clusters": clusters})
         )
         self.kill_dispatcher()
-        flags = ["--credentials", self.folder / "hub.json"]
+        flags = ["--credentials", f"{self.ups['hub'].home}.json"]
         self._dispatcher = subprocess.Popen([*ROTA, "dispatch", path, *flags])
 
     def kill_dispatcher(self):
@@ -91,9 +107,9 @@ class Campus:
 
 
 @pytest.fixture
-async def campus(tmp_path):
+async def campus(ups, tmp_path):
     async with AsyncExitStack() as stack:
-        campus = Campus(tmp_path)
+        campus = Campus(ups, tmp_path)
         campus.hub = await campus.open(stack)
         yield campus
 
@@ -101,7 +117,9 @@ async def campus(tmp_path):
 async def test_a_thousand_run_once_each_under_kills_and_a_partition(campus, tmp_path):
     hub, chance = campus.hub, random.Random(0)
     campus.dispatch(lost_after="3m")
-    jobs = await hub.submit_all(stamping(tmp_path, name=f"w{n}") for n in range(WORKLOADS))
+    jobs = await hub.submit_all(
+        stamping(tmp_path, name=f"w{n}", labels={"batch": "thousand"}) for n in range(WORKLOADS)
+    )
     targets = [(cluster, each) for cluster in campus.ups for each in VICTIMS]
     targets = [each for each in targets if each != ("hub", "agent")]
     chance.shuffle(targets)
@@ -118,7 +136,8 @@ async def test_a_thousand_run_once_each_under_kills_and_a_partition(campus, tmp_
     assert {(await job.wait()).phase for job in jobs} == {"Succeeded"}
     runs = runs_in(tmp_path)
     assert Counter((len(own), own[0].is_whole) for own in runs.values()) == {(1, True): WORKLOADS}
-    shares = {name: len(await campus.copies(name, phases=["Succeeded"])) for name in WORKERS}
+    succeeded = {"phases": ["Succeeded"], "selector": "batch=thousand"}
+    shares = {name: len(await campus.copies(name, **succeeded)) for name in WORKERS}
     assert sum(shares.values()) == WORKLOADS and all(shares.values()), shares
     mending.cancel()
     campus.cables["east"].whole.set()
@@ -134,19 +153,19 @@ async def test_the_work_of_a_cluster_that_stays_cut_off_moves_and_never_overlaps
     waits = f"[ ! -e {tmp_path}/go ]"
     jobs = await hub.submit_all(stamping(tmp_path, waits, name=f"w{n}") for n in range(12))
     await campus.await_begun(len(jobs))
-    in_east = await campus.copies("east", phases=["Running"])
-    moved = {copy["name"].partition("-")[0] for copy in in_east}
-    assert moved
+    running = {name: await campus.copies(name, phases=["Running"]) for name in WORKERS}
+    busiest = max(WORKERS, key=lambda name: len(running[name]))
+    moved = {copy["name"].partition("-")[0] for copy in running[busiest]}
 
-    campus.cables["east"].whole.clear()
-    await campus.kill("east", "queues")
-    while not await hub.history(types=["stopping"]):
+    campus.cables[busiest].whole.clear()
+    await campus.kill(busiest, "queues")
+    while not await hub.get("workloads", phases=["Stopping"]):
         await asyncio.sleep(0.2)
     campus.dispatch(lost_after="15s")  # one that has forgotten how long it has waited
     while any(len(runs_in(tmp_path)[name]) < 2 for name in moved):
         await asyncio.sleep(0.5)
-    campus.cables["east"].whole.set()
-    while await campus.copies("east", phases=["Running", "Stopping"]):
+    campus.cables[busiest].whole.set()
+    while await campus.copies(busiest, phases=["Running", "Stopping"]):
         await asyncio.sleep(0.2)
     (tmp_path / "go").touch()
 

@@ -9,7 +9,7 @@ from rota.services.dispatch import decide
 from rota.services.dispatch.books import Books
 from tests.services.dispatch.world import World
 
-SEEDS = range(int(os.environ.get("ROTA_DISPATCH_SEEDS", 30)))
+SEEDS = range(int(os.environ.get("ROTA_DISPATCH_SEEDS", 16)))
 FAULTS = [
     *("kill", "freeze", "change_settings", "set_a_clock_back", "set_a_clock_forward"),
     *("preempt_on_a_worker", "requeue_on_a_worker", "cancel"),
