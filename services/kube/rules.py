@@ -29,7 +29,6 @@ class Setting:
     ready_timeout_ms: int  # 0 is none
     backoff_ms: int
     defaults: Defaults = field(default_factory=Defaults)
-    flavors: Mapping[str, Json] = field(default_factory=dict)  # rota's manifests, by name
 
 
 def next_step(
@@ -137,7 +136,7 @@ def _wait(workload: Workload, ask: Json) -> Step | None:
 
 
 def _resume(held: Queueable, workload: Workload, setting: Setting, now_ms: int) -> Step:
-    added = _additions(held, workload, setting)
+    added = _additions(held, workload)
     annotations = {
         marks.ADMISSION: workload.admission,
         marks.RESUMED: format_instant(now_ms),
@@ -153,9 +152,8 @@ def _resume(held: Queueable, workload: Workload, setting: Setting, now_ms: int) 
     )
 
 
-def _additions(held: Queueable, workload: Workload, setting: Setting) -> Added:
-    spec = held.template["spec"]
-    flavors = [setting.flavors.get(name, {}) for name in workload.flavors]
+def _additions(held: Queueable, workload: Workload) -> Added:
+    spec, flavors = held.template["spec"], workload.flavors
     labels = {key: value for each in flavors for key, value in each.get("labels", {}).items()}
     texts = dict.fromkeys(text for each in flavors for text in each.get("tolerations", ()))
     is_partial = workload.pod_count < held.need

@@ -17,7 +17,7 @@ from .asks import Defaults
 from .events import Events
 from .mirror import Mirror
 from .objects import KINDS, Json, Pod, Queueable
-from .outages import complain, persist
+from .outages import complain
 from .rules import Setting, next_step
 from .steps import Notice, OncePodsAreGone, Patch, Request, Shrink, Step, Submit
 from .workloads import Workload, Workloads
@@ -74,7 +74,6 @@ class Frontend:
 
     async def start(self) -> None:
         position = await self._rota.head()
-        await self._read_flavors()
         defaults = [Mirror(self._api, path, lambda *_: None) for path in _DEFAULTS]
         self._setting.defaults = Defaults(*(mirror.objects for mirror in defaults))
         queueables = [
@@ -109,15 +108,10 @@ class Frontend:
             pair.workload, pair.was_read = workload, True
             self._wake(subject)
 
-    async def _read_flavors(self) -> None:
-        manifests = await persist(lambda: self._rota.get("config"))
-        self._setting.flavors = {m["name"]: m for m in manifests if m["kind"] == "Flavor"}
-
     async def _follow(self, position: int) -> None:
         """A fact only says which workload to read again."""
         async for fact in self._rota.watch(position):
             if fact.type.startswith("rota.config."):
-                await self._read_flavors()
                 for subject, pair in self._pairs.items():
                     if isinstance(pair.last_step, Submit):  # it may no longer be refused
                         pair.last_step = None

@@ -1,7 +1,7 @@
 """The workloads that stand for Jobs and Pods, as rota last showed them."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import NoReturn, Self
@@ -13,6 +13,10 @@ from .objects import KINDS, Json
 from .outages import persist
 
 _NAMES_IN_A_QUERY = 500
+
+
+def _flavors_of(document: Json) -> list[str]:
+    return list(dict.fromkeys(document["flavors"].get("main", {}).values()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +31,11 @@ class Workload:
     labels: dict[str, str]
     resources: dict[str, str]
     pod_count: int
-    flavors: tuple[str, ...]
+    flavors: tuple[Json, ...]  # their manifests
     has_started: bool  # in this attempt
 
     @classmethod
-    def read(cls, document: Json) -> Self:
+    def read(cls, document: Json, flavors: Mapping[str, Json]) -> Self:
         started, admitted = document["startedAt"], document["admittedAt"]
         return cls(
             f"{document['namespace']}/{document['name']}",
@@ -40,7 +44,7 @@ class Workload:
             labels=document["labels"],
             resources=document["resources"],
             pod_count=document["podCount"],
-            flavors=tuple(dict.fromkeys(document["flavors"].get("main", {}).values())),
+            flavors=tuple(flavors[name] for name in _flavors_of(document) if name in flavors),
             has_started=bool(started) and parse_instant(started) >= parse_instant(admitted),
         )
 
@@ -76,9 +80,7 @@ class Workloads:
         )
 
     async def read_all_live(self) -> None:
-        selector = f"{marks.CLUSTER}={self._cluster}"
-        documents = await persist(lambda: self._rota.get("workloads", selector=selector))
-        for workload in map(Workload.read, filter(self.is_ours, documents)):
+        for workload in await self._query(selector=f"{marks.CLUSTER}={self._cluster}"):
             self._on_read(workload.subject, workload)
 
     def read(self, subject: str) -> asyncio.Future[None]:
@@ -95,12 +97,17 @@ class Workloads:
             waiters = [self._wanted.pop(subject) for subject in subjects]
             if not self._wanted:
                 self._has_work.clear()
-            found = await self._latest(subjects)
+            found = {each.subject: each for each in await self._query(*subjects)}
             for subject, waiter in zip(subjects, waiters, strict=True):
                 self._on_read(subject, found.get(subject))
                 if not waiter.done():
                     waiter.set_result(None)
 
-    async def _latest(self, subjects: list[str]) -> dict[str, Workload]:
-        documents = await persist(lambda: self._rota.get("workloads", *subjects))
-        return {each.subject: each for each in map(Workload.read, filter(self.is_ours, documents))}
+    async def _query(self, *subjects: str, **filters: str) -> list[Workload]:
+        """The flavors are read second, so that none is older than an admission to it."""
+        documents = await persist(lambda: self._rota.get("workloads", *subjects, **filters))
+        documents = list(filter(self.is_ours, documents))
+        names = {name for each in documents for name in _flavors_of(each)}
+        config = await persist(lambda: self._rota.get("config", *names)) if names else []
+        flavors = {each["name"]: each for each in config if each["kind"] == "Flavor"}
+        return [Workload.read(each, flavors) for each in documents]

@@ -14,10 +14,14 @@ from rota.services.kube.service import run
 from tests.real.kube.user import User, queue
 
 
-@pytest.fixture(scope="session")
-def plane(tmp_path_factory):
+@pytest.fixture(scope="session", autouse=True)
+def _kubernetes_is_installed():
     if MISSING:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(MISSING)
+
+
+@pytest.fixture(scope="session")
+def plane(tmp_path_factory):
     with control_plane(tmp_path_factory.mktemp("kube")) as plane:
         yield plane
 

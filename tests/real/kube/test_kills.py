@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import pytest
 
+from benchmarks.control_plane import control_plane
 from rota.client import RotaError, connect
 from rota.services.kube.api import open_api
 from rota.services.kube.objects import Job, Pod
@@ -16,6 +17,13 @@ from tests.up import ROTA
 
 JOBS, QUOTA = 1_000, 40
 KILLS = ["frontend", "frontend", "frontend", "kube-apiserver"] * 5
+
+
+@pytest.fixture
+def plane(tmp_path):
+    """One of its own: it is quicker to start another than to delete so many Jobs."""
+    with control_plane(tmp_path) as plane:
+        yield plane
 
 
 class Frontend:
@@ -48,7 +56,7 @@ async def be_the_kubelets(user, ran):
             for name, pod in zip(jobs, pods, strict=True):
                 ran[pod["metadata"]["uid"]] = name
             await asyncio.gather(*(user.set_phase([pod], "Succeeded") for pod in pods))
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(0.25)
 
 
 async def kill_in_turn(plane, frontend, ran):
@@ -97,4 +105,3 @@ async def test_each_job_completes_once_and_usage_returns_to_zero(plane, up):
         }
         (main,) = await rota.get("queues", "main")
         assert main["used"] == {"spot": {"cpu": "0"}}
-        await user.clear()

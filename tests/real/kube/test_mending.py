@@ -54,6 +54,7 @@ async def test_each_change_of_an_absence_is_mended(user, frontend):
         await user.workload("requeued", phase="Running", attempt=2)
         await user.event("cancelled", "Ended")
         await until(lambda: user.rota.history(types=["ended"], workload=2))
+        await user.workload("deleted", phase="Running")
         assert [each["phase"] for each in await user.workloads("deleted")] == [
             "Cancelled",
             "Running",

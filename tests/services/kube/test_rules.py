@@ -14,7 +14,7 @@ from rota.services.kube.workloads import Workload
 
 QUEUE = "kueue.x-k8s.io/queue-name"
 SPOT = {"labels": {"pool": "spot", "zone": "a"}, "tolerations": ["spot=true", "gpu", "*"]}
-SETTING = Setting("east", ready_timeout_ms=60_000, backoff_ms=1_000, flavors={"spot": SPOT})
+SETTING = Setting("east", ready_timeout_ms=60_000, backoff_ms=1_000)
 METADATA = {"name": "train", "namespace": "lab", "uid": "0123456789", "resourceVersion": "1"}
 METADATA |= {"labels": {QUEUE: "main"}}
 POD = {"containers": [{"name": "main", "resources": {"limits": {"cpu": "2"}}}]}
@@ -47,7 +47,7 @@ def workload_of(held, phase="Running", **keys):
     keys = {"resources": {"cpu": str(2 * count)}, "pod_count": count} | keys
     return Workload(
         *(held.subject, 7, 1, phase, None, None, "main", ask["labels"]),
-        **{"flavors": ("spot",), "has_started": False} | keys,
+        **{"flavors": (SPOT,), "has_started": False} | keys,
     )
 
 
@@ -140,6 +140,11 @@ def test_a_queue_of_work_holds_quota_only_for_the_pods_that_are_left():
     held, workload = running(job(parallelism=4), has_started=True)
     assert step(changed(held, status={"active": 3}), workload) is None
     assert step(changed(held, status={"active": 2, "succeeded": 2}), workload) == Shrink(2)
+
+
+def test_indexes_that_have_failed_for_good_are_not_left_to_run():
+    held = changed(job(parallelism=8, completions=8), status={"failedIndexes": "1,3-5", "ready": 4})
+    assert (held.need, held.is_ready) == (4, True)
 
 
 def test_a_failed_job_holds_its_quota_while_its_pods_end():
