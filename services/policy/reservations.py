@@ -12,6 +12,7 @@ from ...events import limits
 from ...projections.cluster.cache import cached
 from ...projections.cluster.lines import Line
 from ...projections.cluster.state import Cluster
+from ...projections.cluster.subtrees import Subtree
 from ...projections.cluster.tree import TreeQueue
 from ...projections.cluster.workloads import Reservation, Workload
 from .asks import Ask, ask_of
@@ -63,19 +64,12 @@ class Reservers:
         self._state, self._now_ms = state, now_ms
         self.due_times_ms: list[int] = []
 
-    def due_among(self, leaves: Iterable[TreeQueue]) -> set[TreeQueue]:
+    def due_below(self, queue: TreeQueue) -> set[TreeQueue]:
         """The leaves in which some gang has waited `reserveAfter`."""
-        due, soonest_ms, heads = set(), inf, self._state.lines.heads
-        for leaf in leaves:
-            if (after_ms := leaf.reserve_after_ms) is not None:
-                for head in heads.get(leaf, ()):
-                    due_ms = head.workload.waiting_since_ms + after_ms
-                    if due_ms > self._now_ms:
-                        soonest_ms = min(due_ms, soonest_ms)
-                    elif not head.line.grows:
-                        due.add(leaf)
-                        break
-        self.due_times_ms += [] if soonest_ms == inf else [int(soonest_ms)]
+        times_ms = _due_times_ms(Subtree.of(self._state, self._state.ledger, queue))
+        due = {leaf for leaf, due_ms in times_ms.items() if due_ms <= self._now_ms}
+        if len(due) < len(times_ms):
+            self.due_times_ms.append(min([times_ms[leaf] for leaf in times_ms.keys() - due]))
         return due
 
     def in_order(self, due: set[TreeQueue]) -> list[Ask]:
@@ -138,6 +132,22 @@ class Reservers:
                 self.due_times_ms.append(due_ms)
                 return None
         return None
+
+
+@cached
+def _due_times_ms(tree: Subtree) -> dict[TreeQueue, int]:
+    """For each leaf that reserves, when the first of its gangs has waited long enough.
+
+    A gang's wait starts anew only while it stands in no line, so a head's does not change.
+    """
+    times_ms: dict[TreeQueue, int] = {}
+    for below in tree.ask_busy_children(_due_times_ms).values():
+        times_ms |= below
+    queue, heads = tree.queue, tree.state.lines.heads.get(tree.queue, ())
+    since_ms = [head.workload.waiting_since_ms for head in heads if not head.line.grows]
+    if since_ms and queue.reserve_after_ms is not None:
+        times_ms[queue] = min(since_ms) + queue.reserve_after_ms
+    return times_ms
 
 
 def _is_limited(usage: Usage, ask: Ask) -> bool:

@@ -28,6 +28,7 @@ class Offer:
 
 class _Entry(NamedTuple):
     key: Key
+    name: str  # the child's; with the number, it settles any tie
     number: int
     child: TreeQueue
     offer: Offer | None  # None: not asked yet, and the key is its best case
@@ -69,7 +70,7 @@ class Turns:
             for child in self._busy.get(queue, ()):
                 self.forget_below(child, keep_what_fits_quota)
         for entry in self._heaps.get(queue, ()):
-            _, _, child, offer = entry
+            _, _, _, child, offer = entry
             if self._latest.get(child, entry) is entry and (
                 child.children or (offer and not (keep_what_fits_quota and self._fits_quota(offer)))
             ):
@@ -96,7 +97,7 @@ class Turns:
             key = best_case(self._usage, queue, child, heads.get(child, ()))
             heappush(heap, self._entry(key, child, None))
         while heap:
-            _, _, child, offer = entry = heap[0]
+            _, _, _, child, offer = entry = heap[0]
             found = (
                 (offer or self._first(child)) if self._latest.get(child, entry) is entry else None
             )
@@ -110,23 +111,20 @@ class Turns:
         return None
 
     def _entry(self, key: Key, child: TreeQueue, offer: Offer | None) -> _Entry:
-        entry = self._latest[child] = _Entry(key, next(self._numbers), child, offer)
+        entry = self._latest[child] = _Entry(key, child.name, next(self._numbers), child, offer)
         return entry
 
 
 @cached
 def _best_cases(tree: Subtree) -> list[_Entry]:
     """Of its children in which work waits, lowest first."""
-    children = enumerate(tree.busy_children(), 1)
-    return sorted(
-        [_Entry(_best_case(each), -number, each.queue, None) for number, each in children]
-    )
+    return sorted(tree.ask_busy_children(_best_case).values())
 
 
-@cached
-def _best_case(child: Subtree) -> Key:
+def _best_case(child: Subtree) -> _Entry:
     queue, heads = child.queue, child.state.lines.heads
-    return best_case(Usage(child.ledger), queue.path[1], queue, heads.get(queue, ()))
+    key = best_case(Usage(child.ledger), queue.path[1], queue, heads.get(queue, ()))
+    return _Entry(key, queue.name, -1, queue, None)
 
 
 def _ways_to(leaves: Iterable[TreeQueue]) -> dict[TreeQueue, set[TreeQueue]]:

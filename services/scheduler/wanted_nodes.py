@@ -44,7 +44,7 @@ class WantedNodes:
 @cached
 def _wishes(tree: Subtree, start_ms: int) -> set[Wish]:
     """Of the first pod of each head, in each of its flavors."""
-    wishes = set[Wish]().union(*[_wishes(child, start_ms) for child in tree.busy_children()])
+    wishes = set[Wish]().union(*tree.ask_busy_children(_wishes, start_ms).values())
     for *_, line, workload in tree.state.lines.heads.get(tree.queue, ()):
         terms = ask_of(tree.state, workload, line, start_ms).terms.at_least()
         if line.grows:  # what bars it goes by its end, which can move while its line stays

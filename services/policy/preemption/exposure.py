@@ -95,4 +95,5 @@ def _is_open(ledger: Ledger, leaf: TreeQueue, unless_within: Keys | None) -> boo
 def _open_queues(tree: Subtree, unless_within: Keys | None) -> list[TreeQueue]:
     """Parents too, since they keep the pods of a leaf that is deleted or becomes one."""
     own = [tree.queue] if _is_open(tree.ledger, tree.queue, unless_within) else []
-    return own + [queue for each in tree.children() for queue in _open_queues(each, unless_within)]
+    below = tree.ask_children(_open_queues, unless_within)
+    return own + [queue for each in below.values() for queue in each]
