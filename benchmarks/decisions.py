@@ -4,10 +4,11 @@ import random
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from statistics import median
 
 from rota.events import facts
-from rota.events.commits import EMPTY_LOG_HASH, decode_commit
+from rota.events.commits import EMPTY_LOG_HASH, Commit, decode_commit
 from rota.events.requests import RequestMessage, encode_requests, read_requests, request_event
 from rota.events.subjects import ADMIN, WRITERS, Writer
 from rota.projections.cluster.fold import fold
@@ -15,11 +16,12 @@ from rota.services.queues.inbox import Inbox
 from rota.services.runtime.deciders import next_commit
 
 from .figures import Figure, WrongResult, require
-from .full_cluster import LARGE, LENDER, TINY, Size, build_state
+from .full_cluster import LARGE, LENDER, SMALL, TINY, Size, build_state
 from .logs import START_MS
 
 HOUR_MS = 3_600_000
 _ROUNDS_TO_REST = 100
+_IDLE_NODES = 10
 _ENOUGH_MS = 2_000  # of samples, so that a slow decision does not make a long run
 
 
@@ -64,10 +66,26 @@ class Deciders:
         require("admitted", [fact.id for fact in self._seen(facts.Admitted)], [claimant.id])
         return took_ms
 
-    def _ask(self, verb: str, *requests: object) -> None:
+    def change_ms(self, manifest: dict[str, object]) -> float:
+        """The config changes, and all three catch up with it."""
+        self._ask("apply", {"manifests": [manifest]}, about="config")
+        self._rest()
+        require("changes of the config", len(self._seen(facts.ConfigApplied)), 1)
+        return self._spent_ms.total()
+
+    def add_idle_nodes(self, count: int) -> None:
+        """Their taint keeps all the waiting work off."""
+        node = {"flavor": "default", "resources": SMALL, "taints": ("spare",)}
+        joined = [facts.NodeJoined(name=f"idle{n}", **node) for n in range(count)]
+        state = self.state
+        commit = Commit(state.position + 1, "queues", self._now_ms, state.position, joined)
+        fold(state, replace(commit, last_request=state.last_request))
+        self._rest()
+
+    def _ask(self, verb: str, *requests: object, about: str = "workload") -> None:
         sequence = self.state.last_request + 1
         body = encode_requests(
-            request_event(f"workload.{verb}", data, f"{sequence}.{n}", "benchmark")
+            request_event(f"{about}.{verb}", data, f"{sequence}.{n}", "benchmark")
             for n, data in enumerate(requests)
         )
         self._inbox = Inbox([RequestMessage(sequence, ADMIN, "benchmark", read_requests(body))])
@@ -97,9 +115,8 @@ class Deciders:
         return [fact for fact in self._facts if isinstance(fact, kind)]
 
 
-def costs_ms(size: Size, samples: int) -> tuple[float, float]:
+def costs_ms(deciders: Deciders, samples: int) -> tuple[float, float]:
     """The medians of a finish to the next admission, and of a preemption."""
-    deciders = Deciders(size)
     return (
         _median_of(deciders.finish_to_admission_ms, samples),
         _median_of(deciders.preemption_ms, samples // 3),
@@ -114,6 +131,17 @@ def _median_of(sample: Callable[[], float], most: int) -> float:
 
 
 async def measure(quick: bool) -> AsyncIterator[Figure]:
-    finish_ms, preemption_ms = costs_ms(TINY, 3) if quick else costs_ms(LARGE, 21)
+    deciders, samples = (Deciders(TINY), 3) if quick else (Deciders(LARGE), 21)
+    finish_ms, preemption_ms = costs_ms(deciders, samples)
     yield Figure("a finish to the next admission, median", finish_ms, "ms CPU", at_most=10)
     yield Figure("a preemption planned and checked, median", preemption_ms, "ms CPU", at_most=50)
+    deciders.add_idle_nodes(_IDLE_NODES)
+    beside_idle_ms = _median_of(deciders.finish_to_admission_ms, samples)
+    yield Figure("a finish to the next admission, beside tainted nodes", beside_idle_ms, "ms CPU")
+    changes = {
+        "node": [{"kind": "Node", "name": f"n{n}", "labels": {"rack": "a"}} for n in range(3)],
+        "queue": [{"kind": "Queue", "name": f"new{n}", "parent": "d0"} for n in range(3)],
+    }
+    for what, manifests in changes.items():
+        took_ms = median(map(deciders.change_ms, manifests))
+        yield Figure(f"a change of one {what}, median", took_ms, "ms CPU")

@@ -7,11 +7,11 @@ changes. The others make up the key, all of them, so no key can leave something 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Protocol, TypeVar, TypeVarTuple, cast
+from typing import Any, Protocol, TypeVar, TypeVarTuple
 
 ANSWERS_KEPT = 100_000  # by one owner, which then starts afresh
 
-Answers = dict[Hashable, object]
+Answers = dict[Hashable, Any]
 
 
 class HasAnswers(Protocol):
@@ -34,12 +34,12 @@ def cached(rule: Callable[[Owner, *Key], Answer]) -> Callable[[Owner, *Key], Ans
         if not _is_on:
             return rule(owner, *key)
         answers = owner.answers
-        answer = answers.get((rule, key), _UNKNOWN)
+        answer: Answer = answers.get((rule, key), _UNKNOWN)
         if answer is _UNKNOWN:
             if len(answers) >= ANSWERS_KEPT:
                 answers.clear()
             answer = answers[rule, key] = rule(owner, *key)
-        return cast("Answer", answer)
+        return answer
 
     return look_up
 

@@ -81,9 +81,9 @@ class Subtree:
 
 
 @cached
-def leaves_under(tree: Subtree, test: Callable[[Ledger, TreeQueue], bool]) -> list[TreeQueue]:
+def leaves_under(tree: Subtree, test: Callable[[Subtree], bool]) -> list[TreeQueue]:
     """The leaves in which work waits that pass a test, or are below a queue that does."""
-    if test(tree.ledger, tree.queue):
+    if test(tree):
         return _busy_leaves(tree)
     return [leaf for each in tree.ask_busy_children(leaves_under, test).values() for leaf in each]
 

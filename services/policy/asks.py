@@ -129,6 +129,11 @@ def asks_of(state: Cluster, workload_id: int, start_ms: int) -> list[Ask]:
     return [ask_of(state, state.workloads[workload_id], line, start_ms) for line in lines]
 
 
+def terms_of(guarantees: Guarantees, line: Line) -> Terms:
+    """Whatever the time, and wherever its pods are. They charge what those of its ask do."""
+    return _terms(guarantees, line.leaf, line.user, line.shape)
+
+
 @cached
 def _terms(guarantees: Guarantees, leaf: TreeQueue, user: str | None, shape: Shape) -> Terms:
     return Terms(leaf, user, shape, tuple([options(guarantees, leaf, need) for need in shape]))

@@ -11,7 +11,7 @@ from ...projections.cluster.tree import TreeQueue
 from .asks import Ask
 from .backfill import Backfill
 from .forecast import Forecast, promised
-from .guarantees import borrows, is_within, may_be_within, owed_leaves
+from .guarantees import borrows, is_within, leaves_owed_enough, may_be_within
 from .order import Usage
 from .preemption import reclaim
 from .preemption.claimants import Planner, claimants
@@ -89,7 +89,7 @@ class Entitlements:
             usage = Usage(ledger, state.past_usage, self._now_ms)
             asks = [
                 ask
-                for leaf in owed_leaves(state, ledger)
+                for leaf in leaves_owed_enough(state, ledger)
                 if queue in leaf.path and leaf.rights.reclaim != "never"
                 for ask in claimants(state, usage, leaf)
                 if may_be_within(ledger, ask.terms, below=queue)

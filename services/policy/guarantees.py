@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from ...projections.cluster import cache
 from ...projections.cluster.cache import cached
 from ...projections.cluster.guarantees import Account, Guarantees
 from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.subtrees import Subtree, leaves_under
 from ...projections.cluster.tree import TreeQueue
-from .asks import Ask, Terms
+from .asks import Ask, Terms, terms_of
 from .quota import Demand
 
 
@@ -69,8 +70,23 @@ def owed_leaves(state: Cluster, ledger: Ledger) -> list[TreeQueue]:
     return leaves_under(Subtree.of(state, ledger, state.config.root), _is_owed)
 
 
-def _is_owed(ledger: Ledger, queue: TreeQueue) -> bool:
-    guarantees = ledger.guarantees
+def leaves_owed_enough(state: Cluster, ledger: Ledger) -> list[TreeQueue]:
+    """No head of another `may_be_within`. A full queue is often still owed a part of a pod."""
+    if not cache.is_on():
+        return list(state.lines.heads)
+    return leaves_under(Subtree.of(state, ledger, state.config.root), _is_owed_enough)
+
+
+def _is_owed_enough(tree: Subtree) -> bool:
+    ledger, queue = tree.ledger, tree.queue
+    if not (queue.is_leaf and queue.parent):
+        return _is_owed(tree)
+    terms = (terms_of(ledger.guarantees, head.line) for head in tree.state.lines.heads[queue])
+    return any(may_be_within(ledger, each.at_least(), below=queue.parent) for each in terms)
+
+
+def _is_owed(tree: Subtree) -> bool:
+    ledger, queue, guarantees = tree.ledger, tree.queue, tree.ledger.guarantees
     for flavor in guarantees.totals if queue.parent else ():
         for account in guarantees.measured(queue, flavor):
             if ledger.used[account] < account.guarantee:

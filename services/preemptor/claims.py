@@ -1,8 +1,7 @@
 """New claims, in the order of turns. Room is reserved here; nobody is evicted yet."""
 
-from ...events.facts import Reserved, Victim
+from ...events.facts import Fact, Reserved, Victim
 from ...projections.cluster import cache
-from ...projections.cluster.ledger import Ledger
 from ...projections.cluster.state import Cluster
 from ...projections.cluster.subtrees import Subtree, leaves_under
 from ...projections.cluster.tree import TreeQueue
@@ -11,7 +10,7 @@ from ..policy.backfill import Backfill
 from ..policy.draft import Draft
 from ..policy.fit import Fit
 from ..policy.forecast import guests_of, promised
-from ..policy.guarantees import may_be_within, owed_leaves
+from ..policy.guarantees import leaves_owed_enough, may_be_within, owed_leaves
 from ..policy.kept_room import beyond_claims
 from ..policy.order import Usage
 from ..policy.preemption.brakes import throttled
@@ -25,31 +24,31 @@ from .reservations import lift
 
 def make_claims(draft: Draft) -> None:
     state = draft.state
-    if not (state.pods and (leaves := _hopeful_leaves(state))):
+    if not state.pods:
+        return
+    ledger = promised(state).ledger
+    if not (hopeful := _hopeful_leaves(state, leaves_owed_enough(state, ledger))):
         return
     search = _Search(draft)
-    # A claim with no victims only keeps later claimants from counting on the same stopping pods.
-    # It would jump the turn for nothing unless one of them evicts, so it is tried out first.
-    with state.trial():
-        start = len(draft.facts)
-        needed = search.run(leaves)
-        facts = draft.facts[start:needed]
-        del draft.facts[start:]
-    for fact in facts:
-        draft.add(fact)
+    # Often all waiting work only waits for the scheduler, and whose turn it is does not matter.
+    if not cache.is_on() or any(map(search.has_a_claimant, hopeful)):
+        # One claim's victims can leave another queue owed enough, so all that are owed take part.
+        for fact in search.claims_in(_hopeful_leaves(state, owed_leaves(state, ledger))):
+            draft.add(fact)
+    for time_ms in search.retry_times_ms:
+        draft.wake_at(time_ms)
 
 
-def _hopeful_leaves(state: Cluster) -> list[TreeQueue]:
+def _hopeful_leaves(state: Cluster, owed: list[TreeQueue]) -> list[TreeQueue]:
     """Those whose waiting work some rule could let evict."""
-    owed = owed_leaves(state, promised(state).ledger)
     tree = Subtree.of(state, state.ledger, state.config.root)
     return leaves_under(tree, _needs_no_guarantee) + [
         leaf for leaf in owed if leaf.rights.reclaim != "never" or leaf.rights.lower_queues
     ]
 
 
-def _needs_no_guarantee(ledger: Ledger, queue: TreeQueue) -> bool:
-    return queue.is_leaf and queue.evicts_beyond_guarantee
+def _needs_no_guarantee(tree: Subtree) -> bool:
+    return tree.queue.is_leaf and tree.queue.evicts_beyond_guarantee
 
 
 class _Search:
@@ -59,17 +58,28 @@ class _Search:
         self._forecast = promised(draft.state).fork()
         self._usage = Usage(self._forecast.ledger, draft.state.past_usage, draft.now_ms)
         self._planner = Planner(self._forecast, draft.now_ms)
+        self.retry_times_ms = self._planner.retry_times_ms
         self._given_up: set[tuple[int, str]] = set()
         self._throttled: set[str] = set()
 
-    def run(self, leaves: list[TreeQueue]) -> int:
+    def claims_in(self, leaves: list[TreeQueue]) -> list[Fact]:
+        """A claim with no victims only keeps later claimants off the same stopping pods.
+
+        It would jump the turn for nothing unless one of them evicts, so it is tried out first.
+        """
+        draft, start = self._draft, len(self._draft.facts)
+        with self._state.trial():
+            needed = self._take_turns(leaves)
+            facts = draft.facts[start:needed]
+            del draft.facts[start:]
+        return facts
+
+    def _take_turns(self, leaves: list[TreeQueue]) -> int:
         """Add claims to the draft, and say how many of its facts end with the last real one."""
         draft = self._draft
         needed = len(draft.facts)
         turns = Turns(self._state, self._usage, among=leaves)
-        # Often all waiting work only waits for the scheduler, and whose turn it is does not matter.
-        is_needed = not cache.is_on() or any(map(self._has_a_claimant, leaves))
-        while is_needed and (first := turns.first()):
+        while first := turns.first():
             if isinstance(first, TreeQueue):
                 turns.tell(first, self._offer_of(first))
                 continue
@@ -81,11 +91,9 @@ class _Search:
                     break
             else:
                 self._give_up(first.ask)
-        for time_ms in self._planner.retry_times_ms:
-            draft.wake_at(time_ms)
         return needed
 
-    def _has_a_claimant(self, leaf: TreeQueue) -> bool:
+    def has_a_claimant(self, leaf: TreeQueue) -> bool:
         return any(
             self._has_a_case(ask) and self._planner.has_waited(ask) and not self._is_content(ask)
             for ask in claimants(self._state, self._usage, leaf)
