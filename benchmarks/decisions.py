@@ -135,6 +135,8 @@ async def measure(quick: bool) -> AsyncIterator[Figure]:
     finish_ms, preemption_ms = costs_ms(deciders, samples)
     yield Figure("a finish to the next admission, median", finish_ms, "ms CPU", at_most=10)
     yield Figure("a preemption planned and checked, median", preemption_ms, "ms CPU", at_most=50)
+    slowest_ms = max(deciders.finish_to_admission_ms() for _ in range(samples))
+    yield Figure("a finish to the next admission after those, slowest", slowest_ms, "ms CPU")
     deciders.add_idle_nodes(_IDLE_NODES)
     beside_idle_ms = _median_of(deciders.finish_to_admission_ms, samples)
     yield Figure("a finish to the next admission, beside tainted nodes", beside_idle_ms, "ms CPU")

@@ -68,7 +68,8 @@ class Turns:
         self.forget(queue)
         if queue not in self._heaps:
             for child in self._busy.get(queue, ()):
-                self.forget_below(child, keep_what_fits_quota)
+                if child.children:
+                    self.forget_below(child, keep_what_fits_quota)
         for entry in self._heaps.get(queue, ()):
             _, _, _, child, offer = entry
             if self._latest.get(child, entry) is entry and (
