@@ -9,9 +9,13 @@ from rota.events.commits import encode_commit
 from rota.projections.cluster import fold, fold_pods, fold_workloads
 from rota.projections.cluster.fold_pods import admitted as fold_admitted
 from rota.projections.cluster.fold_pods import preempted as fold_preempted
+from rota.projections.cluster.ledger import Ledger
+from rota.projections.cluster.subtrees import Subtree
+from rota.services.policy import guarantees
 from rota.services.policy.preemption.verdict import Eviction, Plan
 from rota.services.preemptor import review
 from rota.services.queues import answers, upkeep
+from rota.services.scheduler import wanted_nodes
 from rota.simulator.faults.search import search
 from rota.simulator.faults.world import World
 from tests.simulator.planted import each_planted, find_planted
@@ -117,6 +121,37 @@ def a_cached_answer_outlasts_an_admission(patch):
     )
 
 
+def a_parent_does_not_ask_a_changed_child_again(patch):
+    def subtree_of(state, ledger, queue):
+        trees = state.ledger.subtrees.values()
+        before = [(known, known.copy()) for tree in trees for known in tree._of_children.values()]
+        found = real(state, ledger, queue)
+        for known, answers_before in before:
+            known |= answers_before
+        return found
+
+    real = Subtree.of
+    patch.setattr(Subtree, "of", staticmethod(subtree_of))
+
+
+def the_usable_nodes_outlast_a_change_of_room(patch):
+    def occupy(ledger, place, times=1):
+        before = ledger.present.answers.copy()
+        real(ledger, place, times)
+        ledger.present.answers |= before
+
+    real = Ledger.occupy
+    patch.setattr(Ledger, "occupy", occupy)
+
+
+def no_node_is_thought_to_be_wanted(patch):
+    patch.setattr(wanted_nodes, "could_be_met", lambda ledger, wish: False)
+
+
+def no_queue_is_thought_to_be_owed_enough(patch):
+    patch.setattr(guarantees, "_is_owed_enough", lambda tree: False)
+
+
 def an_admission_overwrites_a_time_limit_that_it_had_not_seen(patch):
     def updated(state, fact, time_ms):
         fold_updated(state, fact, time_ms)
@@ -128,7 +163,6 @@ def an_admission_overwrites_a_time_limit_that_it_had_not_seen(patch):
 
 
 PLANTED = {
-    a_cached_answer_outlasts_an_admission: 0,
     an_admission_overwrites_a_time_limit_that_it_had_not_seen: 36,
     pods_admitted_after_a_cancel_are_left_running: 1,
     an_admission_after_an_update_is_taken_as_current: 20,
@@ -148,6 +182,16 @@ def test_a_planted_bug_is_found(plant, first_seed):
     find_planted(plant, range(first_seed, first_seed + 600), basic=True)
 
 
-def test_it_is_the_comparison_that_finds_a_stale_answer():
-    said = find_planted(a_cached_answer_outlasts_an_admission, range(600), basic=True)
+WRONG_SHORTCUTS = {
+    a_cached_answer_outlasts_an_admission: 0,
+    a_parent_does_not_ask_a_changed_child_again: 3,
+    the_usable_nodes_outlast_a_change_of_room: 0,
+    no_node_is_thought_to_be_wanted: 0,
+    no_queue_is_thought_to_be_owed_enough: 2,
+}
+
+
+@each_planted(WRONG_SHORTCUTS)
+def test_it_is_the_comparison_that_finds_a_wrong_shortcut(plant, first_seed):
+    said = find_planted(plant, range(first_seed, first_seed + 600), basic=True)
     assert "decides otherwise with the cache off" in said
