@@ -16,7 +16,8 @@ FLAVOR_LABEL = "rota/flavor"  # in an expression, the node's flavor
 
 _WORD = re.compile(r"[\w./:@+-]+", re.ASCII)
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
-_TOKEN = re.compile(rf"{_WORD.pattern}|{_QUOTED.pattern}|[=!]=|\S", re.ASCII)
+# A quote that is left open takes the rest, or each quote in that would be tried to the end again.
+_TOKEN = re.compile(rf"{_WORD.pattern}|{_QUOTED.pattern}?|[=!]=|\S", re.ASCII)
 _NUMBER = re.compile(r"-?[0-9]{1,18}")
 
 

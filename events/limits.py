@@ -9,7 +9,7 @@ UNREAD_MESSAGES_PER_PRINCIPAL = 25_000  # of requests that the queue manager has
 REQUESTS_PER_S = 30_000  # of one principal
 VAIN_REQUESTS_PER_S = 200  # those that are rejected or ignored
 RATE_BURST_S = 100  # how much of those rates may be used at once
-BUNDLE_BYTES = 64 * 1024  # of secrets beyond its first workload's, after which no more join
+BUNDLE_BYTES = 64 * 1024  # of secrets beyond its first workload's
 COMMIT_BYTES = 1_000_000  # below NATS's default max_payload, with room for headers
 
 # Values

@@ -85,7 +85,7 @@ class Options:
                 flag = Flag(flag.name, f"{earlier.value},{flag.value}", flag.place)
             self._flags[flag.name] = flag
         for flag in self._flags.values():
-            if flag.name in table.refused and (flag.name, flag.value) != ("begin", "now"):
+            if flag.name in table.refused:
                 raise flag.error(
                     "cannot be honoured, and the result would not be the same without it"
                 )

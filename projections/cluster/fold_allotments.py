@@ -65,7 +65,7 @@ def unallotted(state: Cluster, fact: facts.Unallotted, time_ms: int) -> None:
 
 def review(state: Cluster, workload: Workload, time_ms: int) -> None:
     """Mark an allotment that no longer stands, for the queue manager to take back."""
-    if workload.in_checks and not workload.stop and (why := outdated(state, workload)):
+    if workload.in_checks and not workload.stop and (why := outdated(state, workload, time_ms)):
         state.edit(workload).stop = Stop("Unwanted", why, time_ms)
         state.refile(workload)
 

@@ -120,7 +120,9 @@ def preempted(state: Cluster, fact: facts.Preempted, time_ms: int) -> None:
     if workload is None:
         return
     workload.preempted += len(pods)
-    if fact.whole and (can_be("stopped", workload) or (workload.in_checks and not workload.stop)):
+    if workload.in_checks:  # an allotment is given back whole
+        workload.stop = workload.stop or stop
+    elif fact.whole and can_be("stopped", workload):
         workload.stop = stop
     claimant = state.workloads.get(fact.claimant_id)
     chain = workload.evicted_by | {fact.claimant_id} | (claimant.evicted_by if claimant else set())

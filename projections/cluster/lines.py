@@ -105,15 +105,8 @@ def gang_of(workload: Workload) -> Shape:
 
 def kept_out(workload: Workload, leaf: TreeQueue, config: Config, marks: Marks) -> OutOfLine | None:
     """Why it stands in no line of its leaf, whatever room there is."""
-    local = config.local_queue(workload.namespace, workload.queue)
-    if workload.leaf is None and not workload.placed_by_admin:
-        if leaf.is_above_cap(workload.priority) and not workload.beyond_cap:
-            return "Forbidden"
-        for queue in () if local else leaf.restricted_path:
-            if not queue.accepts(workload.tenant.user):
-                return "Forbidden"
-    if workload.held or leaf.held_by or (local and local.state in ("held", "evicting")):
-        return "Held"
+    if closed := closed_to(workload, leaf, config):
+        return closed
     if workload.leaf is None and workload.is_awaiting:
         return "Dependency"
     if workload.leaf is None and workload.backoff_until_ms is not None:
@@ -122,6 +115,22 @@ def kept_out(workload: Workload, leaf: TreeQueue, config: Config, marks: Marks) 
     if leaf.budgets and not workload.has_evicted and when_spent(workload, leaf, marks) == "wait":
         return "Budget"
     return "Held" if workload.stop else None
+
+
+def closed_to(
+    workload: Workload, leaf: TreeQueue, config: Config
+) -> Literal["Forbidden", "Held"] | None:
+    """Why its leaf gives it no more pods."""
+    local = config.local_queue(workload.namespace, workload.queue)
+    if (workload.leaf is None or workload.in_checks) and not workload.placed_by_admin:
+        if leaf.is_above_cap(workload.priority) and not workload.beyond_cap:
+            return "Forbidden"
+        for queue in () if local else leaf.restricted_path:
+            if not queue.accepts(workload.tenant.user):
+                return "Forbidden"
+    if workload.held or leaf.held_by or (local and local.state in ("held", "evicting")):
+        return "Held"
+    return None
 
 
 def lines_of(workload: Workload, config: Config, marks: Marks) -> tuple[Line, ...]:

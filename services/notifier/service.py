@@ -116,6 +116,7 @@ class _Notifier:
             yield Letter("webhook", "", notice, now_ms)
         if not (smtp := self._settings.smtp):
             return
+        notice = replace(notice, labels={})  # no mail shows them, and each letter is a copy
         for address in dict.fromkeys(map(smtp.address_of, notice.to or [notice.owner])):
             # A user may send an hour's worth at once. The rest come at even steps, behind others'.
             last_ms = max(self._last_turns.get(notice.user, 0), now_ms - _HOUR_MS)

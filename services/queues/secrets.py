@@ -14,6 +14,7 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from ...events import limits
+from ...events.errors import Refused
 from ...events.facts import Ended, Fact, Queued
 from ...events.requests import RequestMessage
 from ...events.secrets import Tree, changes
@@ -28,9 +29,14 @@ class _Bundle:
     others: list[Tree] = field(default_factory=list)
     others_bytes: int = 0
 
-    def add(self, secrets: Tree) -> int:
-        self.others.append(patch := changes(self.first, secrets))
-        self.others_bytes += len(to_json(patch))
+    def add(self, secrets: Tree) -> int | None:
+        """Their entry, or None if there is no room for them."""
+        patch = changes(self.first, secrets)
+        others_bytes = self.others_bytes + len(to_json(patch))
+        if others_bytes > limits.BUNDLE_BYTES:
+            return None
+        self.others.append(patch)
+        self.others_bytes = others_bytes
         return len(self.others)
 
     @cached_property
@@ -54,12 +60,12 @@ class Vault:
         self.secrets: dict[str, bytes] = {}
         """Those that a workload has come to need."""
         self._places: dict[int, tuple[_Bundle, int]] = {}  # by the identity of what is submitted
-        room_bytes = limits.BUNDLE_BYTES if _may_bundle(state) else 0
+        may_bundle = _may_bundle(state)
         filling: dict[object, _Bundle] = {}
         for whose, workload, secrets in _submitted_secrets(messages):
             bundle = filling.get(whose)
-            if bundle and bundle.others_bytes < room_bytes:
-                self._places[id(workload)] = bundle, bundle.add(secrets)
+            if may_bundle and bundle and (entry := bundle.add(secrets)):
+                self._places[id(workload)] = bundle, entry
             else:
                 bundle = filling[whose] = _Bundle(secrets, f"{salt.hex()}-{len(self._places)}")
                 self._places[id(workload)] = bundle, 0
@@ -68,6 +74,10 @@ class Vault:
         if id(workload) not in self._places:
             return Kept()
         bundle, entry = self._places[id(workload)]
+        # A number grows as it becomes text, and a write that NATS refuses would stop all commits.
+        if len(bundle.value) > limits.COMMIT_BYTES:
+            excess = f"{len(bundle.value)} bytes; the limit is {limits.COMMIT_BYTES}"
+            raise Refused("TooLarge", f"as text, its env and script take {excess}")
         self.secrets[bundle.key] = bundle.value
         return Kept(bundle.key, entry)
 

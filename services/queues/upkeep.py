@@ -65,7 +65,8 @@ def _give_up_on_lost_nodes(draft: Draft) -> Iterator[Fact]:
         id for node in state.deserted for id, pod in state.pods_on[node].items() if not pod.stop
     }
     for node in sorted(state.deserted):
-        for pods in by_workload(state.pods_on[node].values()):
+        # An allotment that was given back for one node has left the others too.
+        for pods in by_workload(state.pods_on.get(node, {}).values()):
             yield from interrupt(draft, pods, "Lost", f"the node {node} was lost")
             if not (pods := [pod for pod in pods if not pod.allotted]):
                 continue

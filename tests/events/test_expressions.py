@@ -44,11 +44,12 @@ def test_partial_labels_rule_out_only_by_the_keys_that_they_have():
         ("cores > many", "needs a whole number"),
         ('zone="a', "needs a value"),
         (r'zone="\q"', "as in JSON"),
+        ('"\\' * 16_000, r"""needs a label at '"\\"\\"""),
         ("(" * 5_000, "more than 16 deep"),
         (",".join("a" * 257), "over 256 terms"),
         ("a" * 40_000, "the limit is 32768"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_expression_is_refused_with_its_cause(text, cause):
     with pytest.raises(Invalid) as refusal:

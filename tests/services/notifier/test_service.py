@@ -91,6 +91,15 @@ async def test_a_notice_is_given_up_once_it_is_too_late(cluster, mail, caplog):
         assert outbox.count("smtp") == 0
 
 
+async def test_mail_that_waits_keeps_no_copy_of_the_labels(cluster, mail, caplog):
+    async with connect(cluster) as rota, notifying(rota, smtp=mail.settings()):
+        job = await rota.submit(held=True, notify="ended", labels={"note": "x" * 1_000})
+        await job.cancel()
+        await until(lambda: "notices wait for smtp" in caplog.text)
+    with open_outbox(cluster.home / "notifier" / f"{cluster.prefix}.sqlite") as outbox:
+        assert outbox.first("smtp").notice.labels == {}
+
+
 def test_the_new_commits_of_a_restored_log_are_news_and_its_old_ones_are_not():
     bookmark = Bookmark(position=900, time_ms=5_000, clock_ms=0)
     assert not bookmark.is_before(Commit(700, "queues", 4_000, 699, []))

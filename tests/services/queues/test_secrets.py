@@ -1,13 +1,15 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rota.events import limits
+from rota.events.requests import encode_requests, read_requests, request_event
 from rota.events.secrets import changes, entry_of
 from rota.services.queues.inbox import Inbox
-from tests.services.queues.bench import ADA, Bench
+from tests.services.queues.bench import ADA, Bench, refusal
 
 ENV = {f"VARIABLE_{n}": "x" * 70 for n in range(50)}
 
@@ -60,8 +62,18 @@ def test_no_two_owners_share_a_bundle(bench):
 
 
 def test_a_full_bundle_takes_no_more(bench):
-    large = [("workload.submit", {"script": str(n) * limits.BUNDLE_BYTES}) for n in range(5)]
-    assert [queued.secrets_entry for queued in bench.send(ADA, large)] == [0, 1, 0, 1, 0]
+    sizes = [limits.BUNDLE_BYTES * thirds // 3 for thirds in (6, 1, 1, 1, 6, 2)]
+    large = [("workload.submit", {"script": str(n) * size}) for n, size in enumerate(sizes)]
+    assert [queued.secrets_entry for queued in bench.send(ADA, large)] == [0, 1, 2, 0, 0, 1]
+
+
+def test_secrets_that_outgrow_one_write_are_refused(bench):
+    message = bench.message(ADA, [])
+    event = request_event("workload.submit", {"env": dict.fromkeys(range(36_000), 7.25)}, "1", "t")
+    body = encode_requests([event]).replace(b"7.25", b"1e15")
+    (answer,) = bench.run("queues", Inbox([replace(message, requests=read_requests(body))]))
+    assert refusal(answer).startswith("rejected TooLarge: as text, its env and script take")
+    assert bench.secrets == {}
 
 
 def test_a_cluster_that_older_services_may_follow_stores_each_alone_in_format_1():
