@@ -63,18 +63,19 @@ def _asked_of(
 ) -> tuple[Workload, Allotment]:
     if not (caller.is_admin or caller.namespace == check_namespace(ask.check)):
         raise Refused("Forbidden", f"only an admin or the check {ask.check} itself may answer it")
-    found = caller.as_admin().find(state, ask)
+    # As it was given, or a check could learn the name of any workload from its id.
+    found, name = caller.as_admin().find(state, ask), caller.as_admin().subject_of(ask)
     if isinstance(found, Array):
-        raise Refused("Malformed", f"{found.subject} is an array; answer for each of its workloads")
+        raise Refused("Malformed", f"{name} is an array; answer for each of its workloads")
     allotment = found.open_allotment if isinstance(found, Workload) and not found.stop else None
     if not (isinstance(found, Workload) and allotment):
-        raise Unchanged("Late", f"{found.subject} waits for no check now")
+        raise Unchanged("Late", f"{name} waits for no check now")
     if ask.allotment not in (None, allotment.number):
         at = f"is at allotment {allotment.number}, not {ask.allotment}"
-        raise Unchanged("Late", f"{found.subject} {at}")
+        raise Unchanged("Late", f"{name} {at}")
     if ask.check not in (names := concerned_checks(state, found)):
         hint = suggestion(ask.check, names)
-        raise Refused("NotFound", f"{found.subject} has no check {ask.check!r}{hint}")
+        raise Refused("NotFound", f"{name} has no check {ask.check!r}{hint}")
     return found, allotment
 
 

@@ -178,13 +178,13 @@ def _dependencies(
         name = found.subject.partition("/")[2]
         if members := size_of_array(found) if after.each and ask.array else 0:
             members_in_all += members
+            effort.steps += members // 8  # now, since a refusal below costs as much
             if members_in_all > limits.ARRAY_DEPENDENCIES:
                 limit = limits.ARRAY_DEPENDENCIES
                 raise Refused("TooLarge", f"after: those with `each` have over {limit} workloads")
             if not all(map(state.by_id, range(found.id + 1, found.id + 1 + members))):
                 raise Refused("NotFound", f"after: some of {name} ended too long ago for `each`")
         dependencies.append(Dependency(id=found.id, name=name, state=after.state, members=members))
-    effort.steps += members_in_all // 8
     return tuple(dependencies)
 
 

@@ -52,6 +52,15 @@ def test_a_message_has_only_so_many_steps_and_the_rest_may_be_sent_again(monkeyp
     assert type(bench.send(who, [costly(2)], ids=["y"])[0]) is type(answers[0])
 
 
+def test_a_look_through_an_array_costs_its_steps_though_the_submit_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "STEPS_PER_MESSAGE", 4)
+    bench = Bench()
+    bench.submit("a", array={"indexes": "1-32"})
+    keys = {"array": {"indexes": "1"}, "after": [{"name": "a", "each": True}, "nobody"]}
+    first, second = bench.send(ADA, [("workload.submit", keys)] * 2)
+    assert (first.reason, second.crowded) == ("NotFound", "steps")
+
+
 def test_costly_messages_take_a_commit_each(monkeypatch):
     monkeypatch.setattr(limits, "STEPS_PER_MESSAGE", 4)
     bench, ask = Bench(), ("workload.submit", {"array": {"indexes": "1-4"}})
