@@ -23,7 +23,7 @@ LABELS = 64
 LABEL_LENGTH = 1_024
 TAINTS = 64  # or tolerations, in one list
 EXPRESSION_LENGTH = 32_768
-EXPRESSION_TERMS = 256  # the log keeps expressions as text, so these two may only rise
+EXPRESSION_TERMS = 32  # the log keeps expressions as text, so these two may only rise
 EXPRESSION_DEPTH = 16
 
 # Workloads

@@ -46,7 +46,7 @@ def test_partial_labels_rule_out_only_by_the_keys_that_they_have():
         (r'zone="\q"', "as in JSON"),
         ('"\\' * 16_000, r"""needs a label at '"\\"\\"""),
         ("(" * 5_000, "more than 16 deep"),
-        (",".join("a" * 257), "over 256 terms"),
+        (",".join("a" * 33), "over 32 terms"),
         ("a" * 40_000, "the limit is 32768"),
     ],
     ids=range(12),
