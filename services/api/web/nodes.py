@@ -64,7 +64,7 @@ def _row(state: Cluster, node: Node, now_ms: int) -> Document:
 def _text(node: Document) -> str:
     words = [node[key] or "" for key in ("name", "flavor", "state", "trouble")]
     words += [f"{key}={value}" for key, value in node["labels"].items()]
-    words += ["drained draining"] * node["drained"]
+    words += ["drained draining"] * (node["drained"] or node["state"] in ("held", "evicting"))
     return " ".join(words).lower()
 
 

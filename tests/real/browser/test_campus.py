@@ -163,7 +163,7 @@ async def test_an_admin_finds_nodes_and_drains_one(campus, page, size):
     await expect(page.get_by_role("main")).to_be_focused()
     previous = page.get_by_role("link", name="Previous")
     await previous.focus()
-    await tab_to(page, names(page).nth(44), "Shift+Tab")
+    await tab_to(page, names(page).nth(28), "Shift+Tab")  # so far that the page scrolls
     await previous.press("Enter")
     await expect(names(page).first).to_have_text("cpu1")
 

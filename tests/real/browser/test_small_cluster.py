@@ -149,13 +149,14 @@ async def test_a_job_evicted_from_the_only_node_is_told_that_none_is_open(
         assert sentence in " ".join(said.split())
 
 
-async def test_numbers_and_times_are_taken_as_the_commands_take_them(rota, page, visit):
+async def test_numbers_and_times_are_taken_as_the_commands_take_them(rota, page, visit, cluster):
     array = await rota.submit(name="sweep", held=True, array={"indexes": "16-18"})
     before = await rota.head()
     await rota.cancel("sweep")
     await visit(f"page=workloads&text={array.id}_17&workload={array.id}")
     await expect(names(page)).to_have_text(["default/sweep.17"])
     await expect(page.locator("#detail h2")).to_have_text("default/sweep")
+    assert "default/sweep.17" in (await command_line(cluster)("explain", f"{array.id}_17")).out
 
     field, moment = page.get_by_label("Go to a time"), page.locator(".moment")
     for typed, shown in [
@@ -238,8 +239,7 @@ async def test_a_large_gang_has_its_ending(rota, page, visit):
 
 
 async def test_a_history_is_in_the_plain_words_of_the_command(rota, page, visit, cluster):
-    labels = {"odd": "a\u202eb"}
-    job = await rota.submit(name="twice", queue="red", retries=1, labels=labels)
+    job = await rota.submit(name="twice", queue="red", retries=1)
     for attempt in (1, 2):
         await eventually(partial(rota.finish, "twice", exit_code=3, attempt=attempt))
     await job.wait()

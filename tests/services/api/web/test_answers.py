@@ -113,6 +113,7 @@ async def test_the_page_and_get_agree_on_nodes_in_a_window_or_with_a_gpu_withdra
     for node, line in zip(shown, lines, strict=True):
         assert node["state"] in line.split() and line.endswith(node["trouble"])
     assert shown[1]["trouble"] == "GPU 2 is withdrawn"
+    assert (await port.ask("node-search", text="drained"))["items"] == shown[:1]
     overview = await port.ask("overview")
     assert (overview["nodes"], overview["withdrawnGpus"]) == ({"held": 1, "open": 1}, 1)
 
