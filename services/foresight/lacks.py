@@ -18,6 +18,7 @@ from ..policy.limits import limit_reached, max_per_user
 from ..policy.packing import Pattern
 from ..policy.placement import place, suits
 from ..policy.quota import Shortage, shortages
+from ..policy.reservations import recorded
 from .why import is_just_the_nodes
 
 LISTED = 10
@@ -51,9 +52,11 @@ def _in_one_choice(state: Cluster, ask: Ask, choice: Terms) -> Iterator[Lack]:
     for shortage in distinct.values():
         if not is_just_the_nodes(ledger, shortage):
             yield _at_a_queue(state, shortage)
+    reservation = recorded(state, ask.workload)
+    reserved = {pod.node for pod in reservation.fact.pods} if reservation else set()
     for need, (option,) in zip(choice.shape, choice.options, strict=True):
         if option.node_flavor and not place([ledger], need, option, need.least):
-            yield from _on_nodes(state, need, option)
+            yield from _on_nodes(state, need, option, reserved)
 
 
 def _lack(message: str, pods: Iterable[Pod], **keys: object) -> Lack:
@@ -85,7 +88,9 @@ def _at_a_queue(state: Cluster, shortage: Shortage) -> Lack:
     )
 
 
-def _on_nodes(state: Cluster, need: Need, option: Option) -> Iterator[Lack]:
+def _on_nodes(
+    state: Cluster, need: Need, option: Option, reserved: set[str | None]
+) -> Iterator[Lack]:
     """One for each resource that is short on the nodes that could hold a pod, the closest first."""
     ledger, flavor = state.ledger, option.node_flavor or ""
     pattern, wanted = Pattern.of(ledger, option.on_node, option.exclusive), dict(option.on_node)
@@ -117,9 +122,10 @@ def _on_nodes(state: Cluster, need: Need, option: Option) -> Iterator[Lack]:
         message = (
             f"{resource} {needs}{each}, on {where} of {flavor} that it could use: {listed} free."
         )
+        awaited = [node for node in short if node in reserved]
         pods = (
             pod
-            for node in short[: max(NODES_LISTED, need.least)]
+            for node in awaited or short[: max(NODES_LISTED, need.least)]
             for pod in state.pods_on.get(node, {}).values()
             if resource in pod.place.resources
         )

@@ -106,6 +106,7 @@ async def test_a_user_sees_the_whole_cluster_but_only_their_namespaces_names(cam
     why = page.get_by_label("Explanation")
     await expect(why).to_contain_text("It should start in")
     await expect(why).to_contain_text(re.compile(r"vision/detr in vision: .*, until \d+ \w+"))
+    await expect(why).to_contain_text("vision/resnet in vision")  # as the timeline has it
     await expect(why).not_to_contain_text(re.compile(r"whisper|\dZ"))
     await look(page, "waiting")
 

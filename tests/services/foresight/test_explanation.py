@@ -215,6 +215,16 @@ def test_a_noun_agrees_with_its_number(cap, words):
     assert words in explain(cluster, "sweep")["summary"]
 
 
+def test_the_holders_are_those_on_the_nodes_that_are_reserved_for_it():
+    cluster = cluster_of(queue("default", reserveAfter="0s"), nodes=4, cpu=4)
+    for number in range(3):
+        submit(cluster, f"close{number}", cpu=3, timeLimit="1h")
+    submit(cluster, "brief", cpu=4, timeLimit="1m")
+    submit(cluster, "asks", cpu=4, timeLimit="1h")
+    holders = explain(cluster, "asks")["holders"]
+    assert [(each["name"], each["until"]) for each in holders] == [("default/brief", minute(1))]
+
+
 def test_an_array_is_explained_by_its_next_workload():
     cluster = cluster_of(cpu=1)
     submit(cluster, "sweep", array={"indexes": "0-2"}, timeLimit="3m")
