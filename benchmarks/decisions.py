@@ -3,7 +3,8 @@
 import random
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from statistics import median
 
@@ -73,12 +74,18 @@ class Deciders:
         require("changes of the config", len(self._seen(facts.ConfigApplied)), 1)
         return self._spent_ms.total()
 
-    def add_idle_nodes(self, count: int) -> None:
+    @contextmanager
+    def idle_nodes(self) -> Iterator[None]:
         """Their taint keeps all the waiting work off."""
+        names = [f"idle{n}" for n in range(_IDLE_NODES)]
         node = {"flavor": "default", "resources": SMALL, "taints": ("spare",)}
-        joined = [facts.NodeJoined(name=f"idle{n}", **node) for n in range(count)]
+        self._happen([facts.NodeJoined(name=name, **node) for name in names])
+        yield
+        self._happen([facts.NodeLost(name=name) for name in names])
+
+    def _happen(self, batch: list[facts.Fact]) -> None:
         state = self.state
-        commit = Commit(state.position + 1, "queues", self._now_ms, state.position, joined)
+        commit = Commit(state.position + 1, "queues", self._now_ms, state.position, batch)
         fold(state, replace(commit, last_request=state.last_request))
         self._rest()
 
@@ -115,8 +122,9 @@ class Deciders:
         return [fact for fact in self._facts if isinstance(fact, kind)]
 
 
-def costs_ms(deciders: Deciders, samples: int) -> tuple[float, float]:
+def costs_ms(size: Size, samples: int) -> tuple[float, float]:
     """The medians of a finish to the next admission, and of a preemption."""
+    deciders = Deciders(size)
     return (
         _median_of(deciders.finish_to_admission_ms, samples),
         _median_of(deciders.preemption_ms, samples // 3),
@@ -132,14 +140,17 @@ def _median_of(sample: Callable[[], float], most: int) -> float:
 
 async def measure(quick: bool) -> AsyncIterator[Figure]:
     deciders, samples = (Deciders(TINY), 3) if quick else (Deciders(LARGE), 21)
-    finish_ms, preemption_ms = costs_ms(deciders, samples)
-    yield Figure("a finish to the next admission, median", finish_ms, "ms CPU", at_most=10)
-    yield Figure("a preemption planned and checked, median", preemption_ms, "ms CPU", at_most=50)
-    slowest_ms = max(deciders.finish_to_admission_ms() for _ in range(samples))
-    yield Figure("a finish to the next admission after those, slowest", slowest_ms, "ms CPU")
-    deciders.add_idle_nodes(_IDLE_NODES)
-    beside_idle_ms = _median_of(deciders.finish_to_admission_ms, samples)
-    yield Figure("a finish to the next admission, beside tainted nodes", beside_idle_ms, "ms CPU")
+    finish = deciders.finish_to_admission_ms
+    took_ms = _median_of(finish, samples)
+    yield Figure("a finish to the next admission, median", took_ms, "ms CPU", at_most=10)
+    with deciders.idle_nodes():
+        took_ms = _median_of(finish, samples)
+    yield Figure("the same beside idle nodes that are tainted", took_ms, "ms CPU")
+    took_ms = _median_of(deciders.preemption_ms, samples // 3)
+    yield Figure("a preemption planned and checked, median", took_ms, "ms CPU", at_most=50)
+    took_ms = max(finish() for _ in range(samples))
+    note = "freed room is then often reserved, and many queues are asked to backfill"
+    yield Figure("a finish to the next admission after those, worst", took_ms, "ms CPU", note=note)
     changes = {
         "node": [{"kind": "Node", "name": f"n{n}", "labels": {"rack": "a"}} for n in range(3)],
         "queue": [{"kind": "Queue", "name": f"new{n}", "parent": "d0"} for n in range(3)],

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
-from .decisions import Deciders, costs_ms
+from .decisions import costs_ms
 from .figures import Figure
 from .full_cluster import TINY, Size
 
@@ -17,10 +17,9 @@ async def measure(quick: bool) -> AsyncIterator[Figure]:
         "queues": replace(base, queues=10 * base.queues),
         "backlog": replace(base, pending=10 * base.pending),
     }
-    before = costs_ms(Deciders(base), samples)
+    before = costs_ms(base, samples)
     for grown, size in larger.items():
-        after = costs_ms(Deciders(size), samples)
-        costs = zip(("an admission", "a preemption"), before, after, strict=True)
+        costs = zip(("an admission", "a preemption"), before, costs_ms(size, samples), strict=True)
         for what, before_ms, after_ms in costs:
             yield Figure(
                 f"{what}, with ten times the {grown}",
