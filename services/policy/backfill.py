@@ -37,14 +37,14 @@ class Backfill:
     def changed(self, leaf: TreeQueue) -> None:
         self._unplanned, self._planned, self._ahead = None, (), {}
         if self._due is not None:
-            self._due = self._due - {leaf} | self._reservers.due_below(leaf)
+            self._due = self._due | {leaf} if self._reservers.is_due(leaf) else self._due - {leaf}
 
     def reservations(self, ahead_of: Workload | None = None) -> Planned:
         """All, or those that rank ahead of one workload's. Each is planned once it is needed."""
         state = self._state
         if self._unplanned is None:
             if self._due is None:
-                self._due = self._reservers.due_below(state.config.root)
+                self._due = self._reservers.due_leaves()
             self._unplanned = self._reservers.in_order(self._due) if self._due else []
         while self._unplanned and ahead_of not in self._ahead:
             if (ask := self._unplanned[0]).workload is ahead_of:

@@ -64,13 +64,20 @@ class Reservers:
         self._state, self._now_ms = state, now_ms
         self.due_times_ms: list[int] = []
 
-    def due_below(self, queue: TreeQueue) -> set[TreeQueue]:
-        """The leaves in which some gang has waited `reserveAfter`."""
-        times_ms = _due_times_ms(Subtree.of(self._state, self._state.ledger, queue))
+    def due_leaves(self) -> set[TreeQueue]:
+        """Those in which some gang has waited `reserveAfter`."""
+        state = self._state
+        times_ms = _due_times_ms(Subtree.of(state, state.ledger, state.config.root))
         due = {leaf for leaf, due_ms in times_ms.items() if due_ms <= self._now_ms}
         if len(due) < len(times_ms):
             self.due_times_ms.append(min([times_ms[leaf] for leaf in times_ms.keys() - due]))
         return due
+
+    def is_due(self, leaf: TreeQueue) -> bool:
+        due_ms = _due_ms(self._state, leaf)
+        if due_ms is not None and due_ms > self._now_ms:
+            self.due_times_ms.append(due_ms)
+        return due_ms is not None and due_ms <= self._now_ms
 
     def in_order(self, due: set[TreeQueue]) -> list[Ask]:
         """By turn; but a workload keeps its place ahead of smaller ones that reserved later."""
@@ -134,19 +141,22 @@ class Reservers:
         return None
 
 
+def _due_ms(state: Cluster, leaf: TreeQueue) -> int | None:
+    """When the first of its gangs has waited `reserveAfter`."""
+    heads, after_ms = state.lines.heads.get(leaf, ()), leaf.reserve_after_ms
+    since_ms = [head.workload.waiting_since_ms for head in heads if not head.line.grows]
+    return min(since_ms) + after_ms if since_ms and after_ms is not None else None
+
+
 @cached
 def _due_times_ms(tree: Subtree) -> dict[TreeQueue, int]:
-    """For each leaf that reserves, when the first of its gangs has waited long enough.
-
-    A gang's wait starts anew only while it stands in no line, so a head's does not change.
-    """
+    """By leaf. A gang's wait starts anew only while it stands in no line, so these can be kept."""
+    if tree.queue.is_leaf:
+        due_ms = _due_ms(tree.state, tree.queue)
+        return {} if due_ms is None else {tree.queue: due_ms}
     times_ms: dict[TreeQueue, int] = {}
     for below in tree.ask_busy_children(_due_times_ms).values():
         times_ms |= below
-    queue, heads = tree.queue, tree.state.lines.heads.get(tree.queue, ())
-    since_ms = [head.workload.waiting_since_ms for head in heads if not head.line.grows]
-    if since_ms and queue.reserve_after_ms is not None:
-        times_ms[queue] = min(since_ms) + queue.reserve_after_ms
     return times_ms
 
 
