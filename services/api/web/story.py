@@ -48,7 +48,7 @@ async def answer_story(view: View, who: Who, query: StoryQuery) -> bytes:
         for event in events
         if event["type"] == Admitted.type
         for pod in event["data"]["pods"]
-        if pod["node"]
+        if pod["node"] or pod.get("remote")
     ]
     steps = _gathered(events)
     skipped = len(steps[_FIRST_STEPS:-_LAST_STEPS])

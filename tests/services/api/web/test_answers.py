@@ -16,6 +16,7 @@ from rota.services.api.sign_in import answer_sign_in
 from rota.services.api.web.tickets import Tickets
 from tests.frontends import command_line, eventually, join_node
 from tests.services.api.web.conftest import EVERY_PHASE
+from tests.services.dispatch.campus import HUB
 
 
 async def test_the_page_and_get_agree_on_what_is_borrowed(rota, port, cluster):
@@ -52,6 +53,13 @@ async def test_a_gangs_story_is_short_and_has_its_ending(rota, port):
         ("released", "110 pods; exit code 0"),
         ("ended", "Succeeded; exit code 0"),
     ]
+
+
+async def test_a_dispatched_workloads_story_offers_its_pods_output(rota, port):
+    await rota.apply([HUB[0], HUB[1] | {"checks": []}])
+    job = await rota.submit(queue="anywhere", command=["true"])
+    await job.admitted()
+    assert [pod["name"] for pod in (await port.ask("story", workload=job.id))["pods"]] == ["main.0"]
 
 
 async def test_a_long_story_loses_its_middle(rota, port):
