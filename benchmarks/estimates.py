@@ -23,8 +23,8 @@ from rota.simulator.virtual import VirtualCluster
 from .figures import Figure, require
 
 TRACES = Path(__file__).parents[2] / "shared/data/traces"
-_LOGS = {"KTH": "KTH-SP2-1996-2.1-cln.swf.gz", "LLNL": "LLNL-Atlas-2006-2.1-cln.swf.gz"}
-_ONE_IN = 10  # of the jobs that wait
+# With one in how many of the jobs that wait is asked about. At LLNL, few wait.
+_LOGS = {"KTH": ("KTH-SP2-1996-2.1-cln.swf.gz", 10), "LLNL": ("LLNL-Atlas-2006-2.1-cln.swf.gz", 1)}
 _MINUTE_MS = 60_000
 
 
@@ -35,8 +35,9 @@ class _Sample(NamedTuple):
 
 
 class _Asking(VirtualCluster):
-    def __init__(self) -> None:
+    def __init__(self, one_in: int) -> None:
         super().__init__(keep_log=False)
+        self._one_in = one_in
         self.samples: dict[int, _Sample] = {}
         self.admitted_ms: dict[int, int] = {}
         self._last_id = self._waiting = 0
@@ -53,7 +54,7 @@ class _Asking(VirtualCluster):
         for id in range(self._last_id + 1, state.last_ids.workload + 1):
             if id not in self.admitted_ms and (workload := state.workloads.get(id)):
                 self._waiting += 1
-                if self._waiting % _ONE_IN == 0:
+                if self._waiting % self._one_in == 0:
                     by_limits_ms = estimate(state, now_ms, workload, None, inf).start_ms
                     learnt_ms = likely_start_ms(state, now_ms, workload, inf)
                     self.samples[id] = _Sample(now_ms, by_limits_ms, learnt_ms)
@@ -61,13 +62,13 @@ class _Asking(VirtualCluster):
 
 
 async def measure(quick: bool) -> AsyncIterator[Figure]:
-    for name, file in _LOGS.items():
+    for name, (file, one_in) in _LOGS.items():
         if not (TRACES / file).exists():
             yield Figure(
                 f"{name}: error of a start", None, "minutes", note=f"needs {TRACES / file}"
             )
             continue
-        trace, cluster = read_trace(TRACES / file), _Asking()
+        trace, cluster = read_trace(TRACES / file), _Asking(one_in)
         await Replay(cluster, replace(trace, rows=trace.rows[-500:]) if quick else trace).run()
         require("jobs that never started", cluster.samples.keys() - cluster.admitted_ms, set())
         for figure in _errors(name, cluster):
