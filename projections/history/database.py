@@ -21,6 +21,7 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 _APPLICATION_ID = int.from_bytes(b"rota")
 _READERS = 3  # so that a long report holds up no short query
 _ROWS_PER_INSERT = 500
+_CACHED = 8  # statements; each keeps the rows that it last had, and an insert's text is often new
 _MENDING_S = 1
 _SCHEMA = """
 -- `topics` maps each namespace, user, queue, node and type to the numbers of its facts.
@@ -173,7 +174,7 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
     async with AsyncExitStack() as stack:
 
         async def connect() -> aiosqlite.Connection:
-            connection = aiosqlite.connect(path, isolation_level=None)
+            connection = aiosqlite.connect(path, isolation_level=None, cached_statements=_CACHED)
             opening = asyncio.create_task(stack.enter_async_context(connection))
             try:
                 return await asyncio.shield(opening)
