@@ -95,3 +95,13 @@ async def test_a_copy_that_is_withdrawn_as_it_is_admitted_is_not_over_until_its_
     assert await stage() == ("Cancelled", "stopping")
     bench.ask("finish", copy["name"], "agent/n1", pods=[1])
     assert await stage() == ("Cancelled", "ended")
+
+
+def test_a_hub_fills_its_own_nodes_before_it_dispatches():
+    flavors = [{"name": "default"}, *HUB[1]["flavors"]]
+    checks = [{"name": CHECK, "flavors": ["elsewhere"]}]
+    bench = Bench(HUB[0], HUB[1] | {"flavors": flavors, "checks": checks}, n1={"cpu": 1})
+    for name in "ab":
+        bench.submit(name, queue="anywhere", command=["true"])
+    assert (bench.status("a", "nodes"), bench.status("b", "reason")) == ({"n1": 1}, "Checks")
+    assert [pod.place.remote for pod in bench.state.pods.values()] == [False, True]
