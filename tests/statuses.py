@@ -1,6 +1,7 @@
 """All the status documents of a state, by kind."""
 
-from rota.projections.cluster.status import local_queue_status, node_status
+from rota.projections.cluster.status import local_queue_status
+from rota.projections.cluster.window_status import node_status_at
 from rota.services.foresight.documents import Documents
 
 
@@ -14,5 +15,5 @@ def status_documents(state):
         "workloads": [documents.workload(workloads[id]) for id in sorted(workloads)],
         "queues": [documents.queue(queue) for queue in queues],
         "localqueues": [local_queue_status(state, local_queues[n]) for n in sorted(local_queues)],
-        "nodes": [node_status(state, nodes[name]) for name in sorted(nodes)],
+        "nodes": [node_status_at(state, nodes[name], state.time_ms) for name in sorted(nodes)],
     }
