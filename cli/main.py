@@ -48,7 +48,7 @@ COMMANDS = {
     "slurm": Command("slurm", "app", "Install sbatch, squeue and Slurm's other commands."),
     "run": Command("shells", "run", "Wait for room, and run a command attached.", flags_first=True),
     "exec": Command("shells", "enter", "Run a command or a shell inside a running job."),
-    "get": Command("get", "get", "List workloads, queues, localqueues or nodes."),
+    "get": Command("get", "get", "List workloads, queues, nodes, windows or the config."),
     "logs": Command("logs", "logs", "Print a workload's output."),
     "wait": Command("workloads", "wait", "Wait for workloads to end, and exit as they did."),
     "cancel": Command("workloads", "cancel", "Stop workloads for good."),

@@ -126,7 +126,7 @@ def _labels(options: Options, job_name: str) -> dict[str, str]:
 
 
 def _warning(text: str) -> dict[str, str]:
-    """`B:` is for the script alone. `R:` is about reservations, of which rota has none."""
+    """`B:` is for the script alone. `R:`, for a reservation's end, is passed over."""
     match = re.fullmatch(r"(?:([BRbr]{1,2}):)?(\w+)(?:@([0-9]{1,5}))?", text)
     if not match:
         raise Invalid(f"{text[:40]!r} is not a warning such as USR1@90 or B:TERM@120")
