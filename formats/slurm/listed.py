@@ -58,6 +58,7 @@ _REASONS: dict[str | None, str] = {
     "Backoff": "BeginTime",
     "Behind": "Priority",
     "Budget": "AssocGrpBillingMinutes",
+    "Checks": "Prolog",
     "Deadline": "DeadLine",
     "Dependency": "Dependency",
     "Error": "NonZeroExitCode",
