@@ -5,6 +5,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from time import monotonic
 from typing import Any, NoReturn
 
@@ -13,6 +14,7 @@ from nats.errors import Error as NatsError
 from ...client import Client, Fact, connect
 from ...client.facts import facts_of
 from ...events import limits
+from ...events.bus.cancels import cancellable
 from ...events.bus.jetstream import Declined, Unanswered
 from ...events.bus.log import Log
 from ...events.bus.queries import WireQuery, ask_all
@@ -23,6 +25,8 @@ from ...events.queries import Document
 _RECONNECT_S = 0.5
 _GATHER_S = 0.02  # between reads, so that under load each serves many workloads
 
+Act = Callable[[Client], Awaitable[object]]
+
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +34,7 @@ class Link(ABC):
     def __init__(self, name: str, connection: Connection, beat_s: float) -> None:
         self.name = name
         self.client: Client | None = None
-        self._connection = connection
+        self._connection = replace(connection, scope=None)  # it reads every namespace
         self._beat_s = beat_s
         self._tasks = asyncio.TaskGroup()
         self._trouble: str | None = "not yet reached"
@@ -38,6 +42,7 @@ class Link(ABC):
         self._changed: set[int] = set()
         self._heard = 0  # the position up to which changes have been noted
         self._bell = asyncio.Event()
+        self._outbox: asyncio.Queue[Act] = asyncio.Queue()
 
     @abstractmethod
     async def begin(self, client: Client, position: int) -> list[Document]:
@@ -56,17 +61,10 @@ class Link(ABC):
         self._changed.update(ids)
         self._bell.set()
 
-    def send(self, act: Callable[[Client], Awaitable[object]]) -> None:
+    def send(self, act: Act) -> None:
         """Without waiting. A step that fails is decided on again."""
-
-        async def attempt(client: Client) -> None:
-            try:
-                await act(client)
-            except RotaError as error:
-                log.debug("%s: %s", self.name, error)
-
         if self.client:
-            self._tasks.create_task(attempt(self.client))
+            self._outbox.put_nowait(act)
 
     def check_trouble(self, error: BaseException) -> None:
         """Raises it if waiting cannot help."""
@@ -77,8 +75,9 @@ class Link(ABC):
     async def run(self) -> NoReturn:
         while True:
             try:
-                async with connect(self._connection) as client:
-                    await self._serve(client)
+                with cancellable():  # a task group forgets a cancellation that meets an error
+                    async with connect(self._connection) as client:
+                        await self._serve(client)
             except* (RotaError, NatsError, Declined, Unanswered) as errors:
                 trouble = first_cause(errors)
             self.check_trouble(trouble)
@@ -90,6 +89,8 @@ class Link(ABC):
             self._changed |= self._followed
             self._changed |= {status["id"] for status in await self.begin(client, self._heard)}
             self._tasks.create_task(self._listen(client))
+            self._outbox = asyncio.Queue()
+            self._tasks.create_task(self._carry_out(client))
             self.client = client
             try:
                 while True:
@@ -100,6 +101,18 @@ class Link(ABC):
                             await self._bell.wait()
             finally:
                 self.client = None
+
+    async def _carry_out(self, client: Client) -> NoReturn:
+        """Only a task of the group may add to it, since one that has just failed takes no more."""
+
+        async def attempt(act: Act) -> None:
+            try:
+                await act(client)
+            except RotaError as error:
+                log.debug("%s: %s", self.name, error)
+
+        while True:
+            self._tasks.create_task(attempt(await self._outbox.get()))
 
     async def _listen(self, client: Client) -> None:
         async for fact in client.watch(after=self._heard):
