@@ -23,7 +23,7 @@ def write_choice(choice: Choice) -> str:
 
 
 def read_choice(message: str | None) -> Choice | None:
-    """Any admin can answer the check, with any words."""
+    """Whoever may answer the check may do so with any words."""
     with suppress(Invalid):
         if found := _CHOICE.fullmatch(message or ""):
             return Choice(Place(found[1], int(found[2])), parse_duration(found[3]))
@@ -49,7 +49,7 @@ def read_original(check: str, status: Document) -> Original | None:
     allotment, own = status["allotment"], _own_check(check, status)
     if not own or not _has_passed_the_others(check, status):
         return None
-    ticket = Ticket(status["id"], allotment["number"], allotment["since"], _user(status))
+    ticket = Ticket(status["id"], allotment["number"], allotment["since"], user_of(status))
     subject = f"{status['namespace']}/{status['name']}"
     if own["answer"] != "ready":
         return Original(ticket, subject, "unplaced")
@@ -72,7 +72,7 @@ def read_copy(check: str, worker: str, status: Document) -> Copy | None:
     found = _TICKET.fullmatch(labels.get(_TICKET_LABEL, ""))
     if not found or labels.get(CHECK_LABEL) != check:
         return None
-    ticket = Ticket(int(found[1]), int(found[2]), found[3], _user(status))
+    ticket = Ticket(int(found[1]), int(found[2]), found[3], user_of(status))
     who = Place(worker, status["id"]), ticket, f"{status['namespace']}/{status['name']}"
     match status["phase"]:
         case "Pending":
@@ -107,5 +107,5 @@ def _has_passed_the_others(check: str, status: Document) -> bool:
     return all(each["answer"] == "ready" for each in _checks(status) if each["name"] != check)
 
 
-def _user(status: Document) -> str:
+def user_of(status: Document) -> str:
     return f"{status['namespace']}/{status['owner']}"

@@ -8,7 +8,7 @@ from ...client import Client, Fact
 from ...events.bus.queries import ask
 from ...events.errors import Refused
 from ...events.output import Chunk, LogsQuery
-from .documents import read_choice
+from .documents import read_choice, read_copy, user_of
 from .link import Link
 from .records import Place
 
@@ -34,15 +34,20 @@ class Output:
             place, pod = await self._find_copy(hub, query)
             if not place:
                 return None
+            await self._check_is_copy(hub, query.workload, place)
             facts = await _facts(self._client(place), place.id, "admitted", "ended")
             admissions = [fact for fact in facts if "pods" in fact.data]
             if not admissions:
                 await asyncio.sleep(_NOT_YET_S * query.wait)
                 return Chunk(offset=query.offset, size=query.offset, final=bool(facts))
-            twin = next(each for each in admissions[-1].data["pods"] if _role(each) == pod)
-            source = self._sources[key] = _Source(place, twin["id"])
+            ids = {_role(each): each["id"] for each in admissions[-1].data["pods"]}
+            if pod not in ids:
+                raise _no_record(place)
+            source = self._sources[key] = _Source(place, ids[pod])
             if len(self._sources) > _REMEMBERED:
                 del self._sources[next(iter(self._sources))]
+        else:
+            await self._check_is_copy(hub, query.workload, source.place)
         there = LogsQuery(
             workload=source.place.id, pod=source.pod, offset=query.offset, wait=query.wait
         )
@@ -60,12 +65,24 @@ class Output:
                     return choice.place, _role(pod)
         return None, None
 
+    async def _check_is_copy(self, hub: Client, id: int, place: Place) -> None:
+        """Output is read as an admin, and a worker that was begun anew gives its ids to others."""
+        originals = await hub.get("workloads", ids=[id])
+        found = await self._client(place).get("workloads", ids=[place.id])
+        copy = read_copy(self._check, place.worker, found[0]) if found else None
+        if not (copy and copy.ticket.id == id and copy.ticket.user in map(user_of, originals)):
+            raise _no_record(place)
+
     def _client(self, place: Place) -> Client:
         link = self._workers.get(place.worker)
         if not (link and link.client):
             message = f"the output is on the cluster {place.worker}, which does not answer"
             raise Refused("NodeDown", message)
         return link.client
+
+
+def _no_record(place: Place) -> Refused:
+    return Refused("NoOutput", f"the cluster {place.worker} has no record of it")
 
 
 async def _facts(client: Client, id: int, *types: str) -> list[Fact]:

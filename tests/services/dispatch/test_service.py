@@ -48,12 +48,12 @@ async def open_worker(connection, name):
 
 class Campus:
     def __init__(self, hub, stack):
-        self._hub, self._stack = hub, stack
+        self.hub, self._stack = hub, stack
         self.workers, self.cables = {}, {}
 
     async def add(self, *names):
         for name in names:
-            hub = self._hub
+            hub = self.hub
             connection = replace(hub, prefix=hub.prefix + name, home=hub.home / name)
             self.workers[name] = await self._stack.enter_async_context(
                 open_worker(connection, name)
@@ -71,7 +71,7 @@ class Campus:
             for name, to in self.cables.items()
         ]
         keys = {"check": CHECK, "clusters": clusters, "lease": "16s", **keys}
-        task = asyncio.create_task(run(self._hub, DispatchSettings.parse(keys)))
+        task = asyncio.create_task(run(self.hub, DispatchSettings.parse(keys)))
         self._stack.push_async_callback(stop, task)
         return task
 
@@ -136,6 +136,7 @@ async def test_a_cluster_that_is_cut_off_pauses_its_copy_before_another_runs_it(
 
 async def test_owner_env_output_and_exit_code_pass_through_to_a_dependent(campus, rota, tmp_path):
     await campus.add("east")
+    campus.hub = replace(campus.hub, scope="other")  # as by a stray ROTA_NAMESPACE
     campus.dispatch()
     script = 'echo "$WORD $ROTA_ATTEMPT" | tee -a log; exit 3'
     keys = {"namespace": "lab", "owner": "root", "queue": "anywhere", "workdir": str(tmp_path)}
@@ -226,3 +227,22 @@ async def test_only_an_admin_may_do_a_dispatchers_part(cluster, rota):
         ):
             with pytest.raises(Refused, match=r"only (an admin|its dispatcher)"):
                 await asking
+
+
+async def test_no_answer_to_the_check_leads_to_output_that_is_not_the_copys(campus, rota):
+    await campus.add("east")
+    other = await campus.workers["east"].submit(owner="root", command=["echo", "private"])
+    assert (await other.wait(timeout=60)).succeeded
+    jobs = []
+    for pod_set in ("main", "unlike"):
+        work = [{"name": pod_set, "command": ["true"]}]
+        jobs += [await rota.submit(name=pod_set, queue="anywhere", pod_sets=work, requeue=False)]
+        await seen(rota, "workloads", pod_set, reason="Checks")
+        choice = f"on east as workload {other.id}, by leases of 2s"
+        await rota.check(CHECK, pod_set, "ready", message=choice)
+    dispatcher = campus.dispatch()
+    for job in jobs:
+        assert not (await job.wait(timeout=60)).succeeded
+        with pytest.raises(Refused, match="the cluster east has no record of it"):
+            await output_of(rota, job.name)
+    assert not dispatcher.done()
