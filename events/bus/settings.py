@@ -106,9 +106,13 @@ class Connection:
             raise Unreachable(
                 f"no cluster has been started in {home}: run `rota up`, or give --url"
             )
+        _check_identity(stored, given)
+        return cls.parse(settings)
+
+    @classmethod
+    def parse(cls, settings: dict[str, Any]) -> Self:
         if unknown := settings.keys() - {setting.name for setting in fields(cls)}:
             raise Invalid(f"{min(unknown)!r} is not a connection setting")
-        _check_identity(stored, given)
         return cls(**{name: _read(name, value) for name, value in settings.items()})
 
     @property

@@ -1,7 +1,6 @@
 """The dispatcher's own file. It leads to credentials, which is why it is no manifest in the log."""
 
 from collections import Counter
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -34,11 +33,9 @@ class WorkerSettings(Model):
         keys = read_credentials(self.credentials) if self.credentials else {}
         keys |= {"url": self.url} if self.url else {}
         keys |= {"prefix": self.prefix} if self.prefix else {}
-        if unknown := keys.keys() - {each.name for each in fields(Connection)}:
-            raise Invalid(f"in its credentials, {min(unknown)!r} is not a connection setting")
         if "url" not in keys:
             raise Invalid("give a url, or credentials that have one")
-        return check_admin(Connection(**keys))
+        return check_admin(Connection.parse(keys))
 
     @model_validator(mode="after")
     def _can_connect(self) -> Self:

@@ -58,3 +58,18 @@ def test_a_choice_is_read_as_it_stands_in_logs_and_other_messages_are_none():
     assert (write_choice(choice), read_choice(message)) == (message, choice)
     for other in (None, "fine by me", message.replace("1m30s", "1x"), message[:-5] + "99999d"):
         assert read_choice(other) is None
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ({"prefix": "a.b"}, "'a.b' is not a prefix"),
+        ({"principal": ["a"]}, "is not a principal"),
+        ({"pasword": "x"}, "'pasword' is not a connection setting"),
+    ],
+)
+def test_a_workers_credentials_are_checked_as_any_others(tmp_path, keys, complaint):
+    path = tmp_path / "east.json"
+    path.write_text(json.dumps({"url": "nats://east.invalid", **keys}))
+    with pytest.raises(Invalid, match=complaint):
+        read(tmp_path, f"check: campus\nclusters: [{{name: east, credentials: {path}}}]")
