@@ -7,6 +7,8 @@ the rights that NATS gives it, for as long as NATS does.
 import asyncio
 import socket
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from hashlib import sha256
 from secrets import token_hex
@@ -26,7 +28,7 @@ from ....events.sign_in import SignInQuery, secret_of
 from ....events.subjects import AUDITOR
 from ....events.times import format_instant
 
-_MOST_USERS = 500
+_MOST_WATCHED = 500  # any further link is checked anew with each request
 _WATCHED_S = 60
 _PATIENCE_S = 10
 _AGAIN = "run `rota dashboard` for a new one"
@@ -60,8 +62,9 @@ class Tickets:
         if ticket.expires_ms <= wall_clock_ms():
             raise Refused("Unauthorized", f"this link has expired: {_AGAIN}")
         if ticket.holder not in self._accepted:
-            if len(self._accepted) >= _MOST_USERS:
-                raise Refused("Unavailable", f"{len(self._accepted)} others are on the dashboard")
+            if len(self._accepted) >= _MOST_WATCHED:  # one holder's many links must bar nobody
+                async with _line_of(ticket.holder):
+                    return ticket
             self._accepted[ticket.holder] = asyncio.get_running_loop().create_future()
             watch = asyncio.create_task(self._watch(ticket.holder))
             self._watches.add(watch)
@@ -105,17 +108,25 @@ class Tickets:
         """Stay connected for a while, since NATS cuts the line of one who is revoked."""
         accepted = self._accepted[holder]
         try:
-            async with open_bus(holder, name="dashboard") as bus:
-                await ask(bus, HeadQuery.what, HeadQuery(), _PATIENCE_S)
+            async with _line_of(holder):
                 accepted.set_result(None)
                 await asyncio.sleep(_WATCHED_S)
-        except RotaError as error:
+        except Refused as refusal:
             if not accepted.done():
-                accepted.set_exception(
-                    Refused("Unauthorized", "the credential behind this link has been revoked")
-                    if isinstance(error, Refused)
-                    else Refused("Unavailable", "api cannot reach NATS")
-                )
+                accepted.set_exception(refusal)
         finally:
             del self._accepted[holder]
             accepted.cancel()
+
+
+@asynccontextmanager
+async def _line_of(holder: Connection) -> AsyncIterator[None]:
+    """Entered once NATS has let the holder ask."""
+    try:
+        async with open_bus(holder, name="dashboard") as bus:
+            await ask(bus, HeadQuery.what, HeadQuery(), _PATIENCE_S)
+            yield
+    except Refused:
+        raise Refused("Unauthorized", "the credential behind this link has been revoked") from None
+    except RotaError:
+        raise Refused("Unavailable", "api cannot reach NATS") from None

@@ -10,8 +10,11 @@ import pytest
 from rota.client import connect
 from rota.events.bus.queries import ask_all
 from rota.events.bus.settings import Connection
-from rota.events.sign_in import SignInQuery
+from rota.events.errors import Refused
+from rota.events.queries import Who
+from rota.events.sign_in import SignInQuery, credential_of
 from rota.services.api.web.site import Site
+from rota.services.api.web.tickets import Tickets
 from tests.frontends import eventually, join_node, run_command
 from tests.services.api.web.conftest import EVERY_PHASE, Port
 from tests.up import Up
@@ -243,3 +246,21 @@ async def test_a_link_is_worth_nothing_without_its_holders_password(home):
         for keys in ({}, {"natsUser": "vision/alice", "natsPassword": "wrong"}):
             [answer] = await ask_all(alice.bus, SignInQuery.parse(keys))
             assert refusal(await port_of(answer["link"]).ask("overview")) == "Unauthorized"
+
+
+async def test_many_links_of_one_holder_keep_nobody_out_and_let_nobody_in(home, monkeypatch):
+    monkeypatch.setattr("rota.services.api.web.tickets._MOST_WATCHED", 2)
+    tickets = Tickets(Connection.resolve(home=home, service=True))
+
+    async def honour(name, **keys):
+        query = SignInQuery.parse(credential_of(holder(home, name)) | keys)
+        link = tickets.link_for(Who("vision", name), query)["link"]
+        return (await tickets.honour(link.partition("=")[2])).holder.principal
+
+    try:
+        assert [await honour("bob", natsJwt=str(n)) for n in range(2)] == ["bob"] * 2
+        assert await honour("alice") == "alice"
+        with pytest.raises(Refused, match="revoked"):
+            await honour("alice", natsPassword="wrong")
+    finally:
+        await tickets.close()
