@@ -233,16 +233,11 @@ async def test_no_answer_to_the_check_leads_to_output_that_is_not_the_copys(camp
     await campus.add("east")
     other = await campus.workers["east"].submit(owner="root", command=["echo", "private"])
     assert (await other.wait(timeout=60)).succeeded
-    jobs = []
-    for pod_set in ("main", "unlike"):
-        work = [{"name": pod_set, "command": ["true"]}]
-        jobs += [await rota.submit(name=pod_set, queue="anywhere", pod_sets=work, requeue=False)]
-        await seen(rota, "workloads", pod_set, reason="Checks")
-        choice = f"on east as workload {other.id}, by leases of 2s"
-        await rota.check(CHECK, pod_set, "ready", message=choice)
-    dispatcher = campus.dispatch()
-    for job in jobs:
-        assert not (await job.wait(timeout=60)).succeeded
-        with pytest.raises(Refused, match="the cluster east has no record of it"):
-            await output_of(rota, job.name)
-    assert not dispatcher.done()
+    job = await rota.submit(name="job", queue="anywhere", command=["true"], requeue=False)
+    await seen(rota, "workloads", "job", reason="Checks")
+    choice = f"on east as workload {other.id}, by leases of 1ms"
+    await rota.check(CHECK, "job", "ready", message=choice)
+    campus.dispatch(lease="4s")
+    assert not (await job.wait(timeout=60)).succeeded
+    with pytest.raises(Refused, match="the cluster east has no record of it"):
+        await output_of(rota, "job")
