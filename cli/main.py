@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ..events.errors import RotaError, first_cause
-from .core_nats import load_core_nats
+from .core_nats import load_core_nats, without_websockets
 from .rendering.terminal import note
 
 if TYPE_CHECKING:  # it is loaded once `main` has turned the garbage collector off
@@ -131,7 +131,8 @@ def _add(app: "typer.Typer", name: str, command: Command) -> None:
 
     if name in _CALLED_IN_LOOPS:
         load_core_nats()
-    module = import_module(f".commands.{command.module}", __package__)
+    with without_websockets():
+        module = import_module(f".commands.{command.module}", __package__)
     target: typer.Typer | Callable[..., Any] = getattr(module, command.function)
     if isinstance(target, typer.Typer):
         group = typer.Typer(help=command.help, no_args_is_help=True, rich_markup_mode=None)

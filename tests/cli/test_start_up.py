@@ -10,7 +10,7 @@ from tests.frontends import join_node, variables
 
 HEAVY = {
     *("pydantic", "pydantic_core", "msgspec", "rota.events.models"),
-    *("nats.js.api", "importlib.metadata._meta", "email"),
+    *("nats.js.api", "importlib.metadata._meta", "email", "aiohttp.client"),
     *("aiosqlite", "opentelemetry", "psutil", "rich", "ruamel.yaml"),
 }
 
@@ -48,6 +48,12 @@ async def test_rota_submit_and_rota_sbatch_load_nothing_heavy(cluster):
     for line, said in {"submit true": "job-1", "sbatch --parsable --wrap=true": "2"}.items():
         out, loaded = await python(cluster, "-m", "rota.cli", *line.split())
         assert (out.strip(), loaded & {"nats", *HEAVY}) == (said, {"nats"}), line
+
+
+async def test_other_commands_do_not_load_what_only_websockets_need(cluster):
+    for line in ("get queues", "serve --help", "agent --help"):
+        _, loaded = await python(cluster, "-m", "rota.cli", *line.split())
+        assert loaded & {"nats", "aiohttp.client"} == {"nats"}, line
 
 
 async def test_what_a_job_calls_on_its_own_node_does_not_load_nats(cluster):
