@@ -1,6 +1,7 @@
 """Whole lives of pods: real services, NATS, keepers and processes."""
 
 import asyncio
+import json
 import shutil
 import sys
 from contextlib import aclosing, suppress
@@ -169,12 +170,18 @@ async def test_a_node_that_returns_kills_what_was_given_up(nodes, rota, tmp_path
     await until(lambda: not is_alive(pid))
 
 
+async def streams_of(bus):
+    """By subject, since a list of all the server's streams comes in pages."""
+    subjects = json.dumps({"subject": f"{bus.subjects.prefix}.>"}).encode()
+    answer = await bus.nats.request("$JS.API.STREAM.NAMES", subjects, timeout=30)
+    return json.loads(answer.data)["streams"] or []
+
+
 async def test_a_new_logs_first_pod_is_not_taken_for_the_old_ones(connection, tmp_path):
     async def start_cluster(home):
         async with open_bus(connection, name="test") as bus:
-            for stream in await bus.jetstream.streams_info():
-                if stream.config.name.startswith(connection.prefix.upper()):
-                    await bus.jetstream.delete_stream(stream.config.name)
+            for name in await streams_of(bus):
+                await bus.jetstream.delete_stream(name)
             await ensure_streams(bus)
         own = replace(connection, home=tmp_path / home)
         return [asyncio.create_task(serve(name, own)) for name in ("queues", "scheduler", "api")]

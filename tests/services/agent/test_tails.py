@@ -1,9 +1,11 @@
 """The output of an ended job, while its node is off."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
+from nats.js.errors import NotFoundError
 
 from rota.client import Refused, connect
 from rota.client.logs import read_output
@@ -22,8 +24,8 @@ async def stored(rota, count):
     js, bucket = rota.bus.nats.jetstream(), f"{rota.bus.subjects.prefix.upper()}_OUTPUT"
     async with asyncio.timeout(60):
         while True:
-            for stream in await js.streams_info():
-                if stream.config.name == f"OBJ_{bucket}" and stream.state.messages >= 2 * count:
+            with suppress(NotFoundError):
+                if (await js.stream_info(f"OBJ_{bucket}")).state.messages >= 2 * count:
                     return await (await js.object_store(bucket)).list()
             await asyncio.sleep(0.02)
 
