@@ -1,6 +1,6 @@
 """Whole durable lifecycles (submit, admit, finish) with no processes, in 30 queues.
 
-The machine's speed swings, so those that are compared take turns. One frontend drives them all.
+The machine's speed swings, so those that are compared take turns, each on a cluster of its own.
 """
 
 import sys
@@ -70,10 +70,10 @@ async def _start(stack: AsyncExitStack, python: str | Path) -> tuple[Frontend, P
 async def measure(quick: bool) -> AsyncIterator[Figure]:
     turns, workloads, in_flight = (1, 300, 100) if quick else (3, 20_000, IN_FLIGHT)
     async with AsyncExitStack() as stack:
-        today = await _start(stack, sys.executable)
+        one, another = [await _start(stack, sys.executable) for _ in range(2)]
         contenders = [
-            Contender(f"{WHAT} with a 4 KB environment", *today, sends_environments=True),
-            Contender(WHAT, *today),
+            Contender(f"{WHAT} with a 4 KB environment", *one, sends_environments=True),
+            Contender(WHAT, *another),
         ]
         if RELEASED_PYTHON.exists():
             released = await _start(stack, RELEASED_PYTHON)

@@ -18,7 +18,7 @@ from ....events.bus.jetstream import Stored
 from ....events.subjects import CHECK_MARK, principal_name
 from .cursor import Cursor, namespace_of
 
-TURN_BYTES = 256 * 1024
+TURN_BYTES = 2**20
 _MESSAGE_COST_BYTES = 100  # so that empty ones are not free
 _LANES_ASIDE = 100  # each lengthens a commit's header
 _PRINCIPALS_ASIDE = 8  # of one namespace

@@ -15,7 +15,7 @@ from .backlog import Backlog, Waiting
 from .cursor import Cursor, namespace_of
 from .rates import Rates
 
-KEPT_BYTES = 2 * 2**20
+KEPT_BYTES = 16 * 2**20
 _PURGE_EVERY_S = 0.5
 _LONGEST_LOOK_S = 0.5  # the newest message may never arrive, if a rival has taken it
 _DOUBTS = 10  # in a row, because a stream's new leader can be behind for a moment

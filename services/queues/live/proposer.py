@@ -46,7 +46,7 @@ class QueuesProposer(Proposer):
     async def catch_up(self) -> None:
         """Take requests first, so as to know every fact that their senders knew."""
         giving_way: set[str] = set()
-        if time.thread_time() - self._turn_began_cpu_s > LONG_TURN_S:
+        if self._is_turn_long:
             giving_way = {each.sender for each in self._in_hand}
             await persist("reading requests", self._intake.read_to_the_end)
         self._turn_began_s, self._turn_began_cpu_s = time.monotonic(), time.thread_time()
@@ -108,8 +108,12 @@ class QueuesProposer(Proposer):
                 read_requests(each.body or b"", digester),
             )
             requests += len(message.requests)
-            if requests >= limits.REQUESTS_PER_MESSAGE:
+            if requests >= limits.REQUESTS_PER_MESSAGE or self._is_turn_long:
                 return
+
+    @property
+    def _is_turn_long(self) -> bool:
+        return time.thread_time() - self._turn_began_cpu_s > LONG_TURN_S
 
     def _empty(self, now_ms: int) -> Proposal:
         commit = Commit(0, "queues", now_ms, self._state.position, [], self._follower.chain.hash)
