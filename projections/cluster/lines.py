@@ -91,9 +91,9 @@ def need_of(pod_set: PodSetSpec, least: int, most: int) -> Need:
     )
 
 
-def gang_of(workload: Workload) -> Shape:
+def gang_of(pod_sets: tuple[PodSetSpec, ...]) -> Shape:
     """What a new attempt asks for. It has at least one pod, though every `minCount` be 0."""
-    sets = [pod_set for pod_set in workload.pod_sets if pod_set.count]
+    sets = [pod_set for pod_set in pod_sets if pod_set.count]
     floor = 0 if any(pod_set.min_count for pod_set in sets) else 1
     needs = []
     for pod_set in sets:
@@ -133,7 +133,23 @@ def closed_to(
     return None
 
 
-def lines_of(workload: Workload, config: Config, marks: Marks) -> tuple[Line, ...]:
+class LatestGang:
+    """An array's workloads share their pod sets and are filed in a row, so they share a shape."""
+
+    def __init__(self) -> None:
+        self._pod_sets: tuple[PodSetSpec, ...] = ()
+        self._gang: tuple[Shape, Size] = ((), ())
+
+    def of(self, pod_sets: tuple[PodSetSpec, ...]) -> tuple[Shape, Size]:
+        if pod_sets != self._pod_sets:
+            shape = gang_of(pod_sets)
+            self._pod_sets, self._gang = pod_sets, (shape, _least(shape))
+        return self._gang
+
+
+def lines_of(
+    workload: Workload, config: Config, marks: Marks, gangs: LatestGang
+) -> tuple[Line, ...]:
     """The lines that it stands in: one for its gang, or one for each set that wants to grow."""
     grows = workload.leaf is not None
     if workload.leaf is None:
@@ -148,8 +164,9 @@ def lines_of(workload: Workload, config: Config, marks: Marks) -> tuple[Line, ..
             each for each in workload.pod_sets if each.elastic and workload.missing(each) > 0
         )
         shapes: list[Shape] = [(need_of(pod_set, 1, 1),) for pod_set in wanting]
+        asks = [(shape, _least(shape)) for shape in shapes]
     else:
-        shapes = [gang_of(workload)]
+        asks = [gangs.of(workload.pod_sets)]
     traits = (
         grows,
         workload.priority,
@@ -162,7 +179,7 @@ def lines_of(workload: Workload, config: Config, marks: Marks) -> tuple[Line, ..
     past = workload.evicted_by if workload.preempted else None
     only_for = workload.id if grows or workload.reservations or workload.guests else None
     return tuple(
-        [Line(leaf, shape, *traits, _least(shape), past, only_for) for shape in shapes if shape]
+        [Line(leaf, shape, *traits, least, past, only_for) for shape, least in asks if shape]
     )
 
 
@@ -181,6 +198,7 @@ class Lines:
         """With those of the workloads that have these ids."""
         self.config, self._marks = config, marks
         self._workloads = workloads
+        self._gangs = LatestGang()
         self.ids: dict[Line, list[int]] = {}
         self._standing: dict[int, tuple[Line, ...]] = {}
         self.heads: dict[TreeQueue, list[Head]] = {}
@@ -204,7 +222,7 @@ class Lines:
         return self._standing.get(workload_id, ())
 
     def file(self, workload: Workload) -> None:
-        lines = lines_of(workload, self.config, self._marks)
+        lines = lines_of(workload, self.config, self._marks, self._gangs)
         if lines != self._standing.get(workload.id, ()):
             self.remove(workload.id)
             for line in lines:
