@@ -19,7 +19,7 @@ from ....events.subjects import CHECK_MARK, principal_name
 from .cursor import Cursor, namespace_of
 
 TURN_BYTES = 2**20
-_MESSAGE_COST_BYTES = 100  # so that empty ones are not free
+_MESSAGE_COST_BYTES = 1_000  # so that a turn has no more messages than a commit could answer
 _LANES_ASIDE = 100  # each lengthens a commit's header
 _PRINCIPALS_ASIDE = 8  # of one namespace
 _NAMESPACE = re.compile(rf"{CHECK_MARK}?[A-Za-z0-9_-]{{1,{limits.TOKEN_LENGTH}}}")
