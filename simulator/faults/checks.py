@@ -159,7 +159,7 @@ def check_indexes(state: Cluster) -> None:
     )
     for kept, recounted in ((state.agenda, agenda), (state.lines, lines), (state.ledger, ledger)):
         for name, value in vars(recounted).items():
-            is_cache = name in ("touched", "subtrees", "answers", "present")
+            is_cache = name in ("touched", "subtrees", "answers", "present", "_gangs")
             if not is_cache and _comparable(value) != _comparable(getattr(kept, name)):
                 raise Violation(f"{type(kept).__name__}.{name} differs from a recount")
     if state.pod_ids != sorted(state.pods):
