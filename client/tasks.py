@@ -129,9 +129,8 @@ class Allocation:
             while True:
                 due_s = monotonic() + every_s
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(
-                        self._call(pod, {"do": "renew", "holds": holds}), every_s
-                    )
+                    async with asyncio.timeout(every_s):
+                        await self._call(pod, {"do": "renew", "holds": holds})
                 await asyncio.sleep(due_s - monotonic())
 
     async def _call(self, pod: Pod, call: dict[str, Any]) -> Any:
