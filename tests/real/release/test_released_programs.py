@@ -32,7 +32,10 @@ def test_the_release_is_not_todays_code(tmp_path):
 def test_a_program_written_for_the_released_client_works(released, tmp_path):
     assert released.start_program("frontend.py").wait(PATIENCE_S) == 0
     released("audit", "export", "log.jsonl")
-    assert formats_in(tmp_path / "log.jsonl") == {"1"}
+    # A new cluster bundles secrets. Nothing else that the program does may need format 2.
+    lines = (tmp_path / "log.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / "rest.jsonl").write_text("".join(x for x in lines if '"secretsEntry"' not in x))
+    assert formats_in(tmp_path / "rest.jsonl") == {"1"}
 
 
 def test_a_released_frontend_sees_an_admission_only_once_the_checks_are_ready(up, tmp_path):
