@@ -35,8 +35,8 @@ async def sleeper(stand, pod, before=""):
 async def test_with_no_agent_it_pauses_every_process_of_the_pods_that_must_and_no_other(stand):
     daemon = "(env -i /usr/bin/setsid /bin/sh -c 'echo $$ >daemon; exec /bin/sleep 600' &);"
     pids = [await sleeper(stand, 1, daemon), await number_in(stand.folder / "daemon")]
-    other = await sleeper(stand, 2)
-    stand.order(terms=terms(0.2, pods=[1, 2]))
+    stand.order(terms=terms(1, pods=[1, 2]))
+    other = await sleeper(stand, 2)  # so the terms were read: a hang-up can lose the last order
     await stand.stack.aclose()
     await until(lambda: all(map(is_stopped, pids)))
     assert not is_stopped(other)
@@ -46,6 +46,7 @@ async def test_with_no_agent_it_pauses_every_process_of_the_pods_that_must_and_n
     await stand.connect()
     stand.order(terms=terms(600, pods=[1, 2]))
     await until(lambda: not any(map(is_stopped, pids)))
+    await kill(*pids)  # the daemon has no mark, by which the stand would find it
 
 
 async def test_it_thaws_neither_what_was_given_up_nor_what_its_user_had_suspended(stand):
