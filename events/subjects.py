@@ -15,6 +15,11 @@ AUDITOR = "auditor"
 RESERVED_NAMESPACES = (ADMIN, AGENT, AUDITOR)
 CHECK_MARK = "@"  # no namespace can hold it, so `@NAME` is free for the check of that name
 
+# What may stand in a subject: a prefix or a namespace, and the two halves of who asks.
+TOKEN = re.compile(rf"[A-Za-z0-9_-]{{1,{limits.TOKEN_LENGTH}}}")
+ASKING_NAMESPACE = re.compile(f"{CHECK_MARK}?{TOKEN.pattern}")
+PRINCIPAL = re.compile(rf"[A-Za-z0-9_.~-]{{1,{limits.NAME_LENGTH}}}")
+
 AGENT_QUERIES = ("assignments", "job", "tails")  # all that an agent may ask of api
 
 SUPERUSER = "root"  # the one principal whose pods may run as root, so no frontend may claim it

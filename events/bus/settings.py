@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from .. import limits
 from ..errors import Invalid, Refused, Unreachable
-from ..subjects import ADMIN, AUDITOR, CHECK_MARK, SUPERUSER, login_token
+from ..subjects import ADMIN, ASKING_NAMESPACE, AUDITOR, PRINCIPAL, SUPERUSER, TOKEN, login_token
 from .credentials import read_credentials
 
 # What `rota up` leaves in its home, for the commands that run beside it.
@@ -18,10 +18,7 @@ SERVICE_CREDENTIALS = "credentials/service.json"
 
 _PATHS = ("home", "tls_ca", "tls_cert", "tls_key")
 _NUMBERS = {"replicas": range(1, 6), "http_port": range(65536)}
-_TOKEN = re.compile(rf"[A-Za-z0-9_-]{{1,{limits.TOKEN_LENGTH}}}")
-_PRINCIPAL = re.compile(rf"[A-Za-z0-9_.~-]{{1,{limits.NAME_LENGTH}}}")
-_ASKER = re.compile(f"{CHECK_MARK}?{_TOKEN.pattern}")
-_TOKENS = {"prefix": _TOKEN, "namespace": _ASKER, "scope": _TOKEN, "principal": _PRINCIPAL}
+_TOKENS = {"prefix": TOKEN, "namespace": ASKING_NAMESPACE, "scope": TOKEN, "principal": PRINCIPAL}
 
 
 def find_home(flag: str | Path | None = None) -> Path:

@@ -13,17 +13,14 @@ from heapq import merge
 from itertools import takewhile
 from operator import attrgetter
 
-from ....events import limits
 from ....events.bus.jetstream import Stored
-from ....events.subjects import CHECK_MARK, principal_name
+from ....events.subjects import ASKING_NAMESPACE, PRINCIPAL, principal_name
 from .cursor import Cursor, namespace_of
 
 TURN_BYTES = 2**20
 _MESSAGE_COST_BYTES = 1_000  # so that a turn has no more messages than a commit could answer
 _LANES_ASIDE = 100  # each lengthens a commit's header
 _PRINCIPALS_ASIDE = 8  # of one namespace
-_NAMESPACE = re.compile(rf"{CHECK_MARK}?[A-Za-z0-9_-]{{1,{limits.TOKEN_LENGTH}}}")
-_PRINCIPAL = re.compile(rf"[A-Za-z0-9_.~-]{{1,{limits.NAME_LENGTH}}}")
 _SIZE = re.compile("[0-9]{1,9}")
 _BY_SEQUENCE = attrgetter("sequence")
 
@@ -54,8 +51,8 @@ class Backlog:
         self._read = stored.sequence
         namespace, token = stored.subject.split(".")[-2:]
         principal = principal_name(namespace, token)
-        group = namespace if _NAMESPACE.fullmatch(namespace) else "?"
-        sender = f"{group}/{principal if _PRINCIPAL.fullmatch(principal) else '?'}"
+        group = namespace if ASKING_NAMESPACE.fullmatch(namespace) else "?"
+        sender = f"{group}/{principal if PRINCIPAL.fullmatch(principal) else '?'}"
         if cursor.covers(sender, stored.sequence):
             self.served.add(sender)
             return
