@@ -51,6 +51,11 @@ def _needs_no_guarantee(tree: Subtree) -> bool:
     return tree.queue.is_leaf and tree.queue.evicts_beyond_guarantee
 
 
+def _is_content(ask: Ask, room: Fit | None) -> bool:
+    """A workload preempts only if no flavor fits, unless `whenCanPreempt` is `stop`."""
+    return room is not None and ask.line.leaf.manifest.when_can_preempt != "stop"
+
+
 class _Search:
     def __init__(self, draft: Draft) -> None:
         self._draft, self._state = draft, draft.state
@@ -95,14 +100,15 @@ class _Search:
 
     def has_a_claimant(self, leaf: TreeQueue) -> bool:
         return any(
-            self._has_a_case(ask) and self._planner.has_waited(ask) and not self._is_content(ask)
+            self._has_a_case(ask)
+            and self._planner.has_waited(ask)
+            and not _is_content(ask, self._free_room(ask))
             for ask in claimants(self._state, self._usage, leaf)
         )
 
-    def _is_content(self, ask: Ask) -> bool:
-        """A workload preempts only if no flavor fits, unless `whenCanPreempt` is `stop`."""
-        fits = isinstance(beyond_claims(self._state, ask), Fit)
-        return fits and ask.line.leaf.manifest.when_can_preempt != "stop"
+    def _free_room(self, ask: Ask) -> Fit | None:
+        room = beyond_claims(self._state, ask)
+        return room if isinstance(room, Fit) else None
 
     def _offer_of(self, leaf: TreeQueue) -> Offer | None:
         for ask in claimants(self._state, self._usage, leaf, self._given_up):
@@ -123,10 +129,10 @@ class _Search:
         )
 
     def _plan(self, ask: Ask) -> Plan | None:
-        if self._is_content(ask):
+        room = self._free_room(ask)
+        if _is_content(ask, room):
             return None
-        room = beyond_claims(self._state, ask)
-        plan = self._planner.plan(ask, rather_than=room if isinstance(room, Fit) else None)
+        plan = self._planner.plan(ask, rather_than=room)
         if plan is None:
             return None
         pods = plan.pods
